@@ -149,6 +149,9 @@ func (b *builder) note(format string, args ...any) {
 func (b *builder) mistaken() bool { return len(b.mistakes) > 0 || b.tainted || b.dataset.Broken }
 
 func (b *builder) finish() {
+	if len(b.mistakes) > 0 && b.options.Purpose != Running {
+		b.explainGuesses()
+	}
 	b.Mistakes, b.finished = append(b.Mistakes, b.mistakes...), true
 }
 

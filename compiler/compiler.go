@@ -24,6 +24,8 @@ type World interface {
 	// Files lists the files of a file or url source. Inspect finds the columns of some of them; an empty one has no type.
 	Files(source *spec.Source) ([]File, error)
 	Inspect(source *spec.Source, files []File) ([]types.Column, error)
+	// Locate says where a column of those files first holds a value, as in a.csv:7. It is empty if it never does.
+	Locate(source *spec.Source, column, value string) (string, error)
 }
 
 // Warehouse is one connection.

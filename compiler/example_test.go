@@ -20,6 +20,7 @@ var errOnPaper = errors.New("there is no data to look at")
 
 func (w onPaper) Warehouse(string) (compiler.Warehouse, error)                { return w, nil }
 func (onPaper) Files(*spec.Source) ([]compiler.File, error)                   { return nil, errOnPaper }
+func (onPaper) Locate(*spec.Source, string, string) (string, error)           { return "", errOnPaper }
 func (onPaper) Inspect(*spec.Source, []compiler.File) ([]types.Column, error) { return nil, errOnPaper }
 func (onPaper) Dialect() *dialects.Dialect                                    { return postgres.New(postgres.Baseline) }
 func (onPaper) Describe(string) ([]types.Column, error)                       { return nil, errOnPaper }

@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,34 +55,37 @@ func decodeShape(text string) []types.Column {
 
 // readingOf returns a digest of how a source's files are read.
 func readingOf(source *spec.Source) string {
-	texts, declared := []string{fmt.Sprint(source.Sync.Mode == spec.SyncFiles)}, []spec.TypedName(nil)
+	texts := []string{fmt.Sprint(source.Sync.Mode == spec.SyncFiles)}
 	if file := source.File; file != nil {
-		declared = file.Types
 		texts = append(texts, file.Path.Value, file.Delimiter.Value, file.Encoding.Value, file.Decimal.Value, file.DateFormat.Value)
 		if file.Skip != nil {
 			texts = append(texts, fmt.Sprint(*file.Skip))
 		}
 	} else {
-		texts, declared = append(texts, source.URL.Address.Value, source.URL.Path.Value), source.URL.Types
+		texts = append(texts, source.URL.Address.Value, source.URL.Path.Value)
 	}
-	for _, column := range declared {
+	for _, column := range source.Types {
 		texts = append(texts, column.Name.Value, column.Type.String())
 	}
 	return dialects.Digest(texts...)
+}
+
+// declaredType returns what a source's types option says of a column.
+func declaredType(source *spec.Source, column string) (types.Type, bool) {
+	for _, declared := range source.Types {
+		if strings.EqualFold(declared.Name.Value, column) {
+			return declared.Type, true
+		}
+	}
+	return types.Type{}, false
 }
 
 // roomy gives a column that was measured in a file room for the next file's values. A declared type stays as it is.
 func (b *builder) roomy(column types.Column, source *spec.Source) types.Type {
 	const shortText, longText = 64, 255
 	t := column.Type.Computed()
-	declared := cmp.Or(source.File, &spec.File{}).Types
-	if source.URL != nil {
-		declared = source.URL.Types
-	}
-	switch {
-	case slices.ContainsFunc(declared, func(d spec.TypedName) bool {
-		return d.Type == t && load.FindColumn([]types.Column{column}, d.Name.Value) == 0
-	}):
+	switch given, declared := declaredType(source, column.Name); {
+	case declared && given == t:
 	case t.Kind == types.Integer:
 		t.Bits = 0
 	case t.Kind == types.Decimal && t.Precision > 0:
@@ -257,17 +259,21 @@ func (b *builder) scanFiles(in *input, l *landing, shape []types.Column) *rel.Fr
 	frame := b.scanLanding(l, nil)
 	frame.Order, frame.Columns = rel.IDs(frame.Columns[len(shape):]), frame.Columns[:len(shape)]
 	frame.AddKey(frame.Order...)
-	title := "url"
-	if in.source.File != nil {
-		title = in.source.File.Path.Value
-	}
 	for i, column := range shape {
 		if frame.Columns[i].Name = column.Name; column.Type.Kind == types.Null {
 			frame.Columns[i].ID = frame.Define(column.Name, tree.Null(column.Type))
 		}
-		frame.Trace(frame.Columns[i].ID, rel.Lineage{Sources: []string{title + "." + column.Name}})
+		frame.Trace(frame.Columns[i].ID, rel.Lineage{Sources: []string{fileLineage(in.source, column.Name)}})
 	}
 	return frame
+}
+
+// fileLineage names a column of a file or URL. A colon sets it off, since a path has dots of its own.
+func fileLineage(source *spec.Source, column string) string {
+	if source.File == nil {
+		return "url:" + column
+	}
+	return source.File.Path.Value + ":" + column
 }
 
 // replaced reports whether a preview's test rows take a source's place.
@@ -300,7 +306,7 @@ func (b *builder) readTestRows(in *input) *rel.Frame {
 			missing = append(missing, column)
 		} else if t.Kind != types.Other && t.Kind != types.Null && !t.IsUnbounded() {
 			t = types.Type{Kind: t.Kind, Precision: t.Precision, Scale: t.Scale}
-			typed.File.Types = append(typed.File.Types, spec.TypedName{Name: spec.Text{Value: column.Name}, Type: t})
+			typed.Types = append(typed.Types, spec.TypedName{Name: spec.Text{Value: column.Name}, Type: t})
 		}
 	}
 	if shape, _ = b.inspect(typed, nil, files, nil); shape == nil {

@@ -64,6 +64,8 @@ func (w *goldenWorld) Files(*spec.Source) ([]compiler.File, error) {
 	return []compiler.File{{Path: "data.csv", Hash: "1"}}, nil
 }
 
+func (w *goldenWorld) Locate(*spec.Source, string, string) (string, error) { return "", nil }
+
 func (w *goldenWorld) Inspect(*spec.Source, []compiler.File) ([]types.Column, error) {
 	return []types.Column{{Name: "id", Type: types.Of(types.Integer)}, {Name: "name", Type: types.Of(types.Text)}}, nil
 }

@@ -159,6 +159,9 @@ func (b *builder) load(pending pendingLoad) {
 	joined := b.site.dialect.Analyze != "" && b.graph.joined()[strings.ToLower(at.name.Name)]
 	pending.Joined = joined || b.site.dialect.Analyze != "" && pending.own && b.graph.joined()[strings.ToLower(b.dataset.Name.Value)]
 	pending.ShapeOnly = b.options.Purpose == Describing || b.options.Purpose == Validating
+	pending.RefuseStray = func(stored types.Column, value string) bool {
+		return b.refuseStray(pending.unstaged, at.name, stored, value)
+	}
 	before := len(b.script.Statements)
 	table := b.script.Load(pending.Load)
 	if table == nil {

@@ -202,6 +202,8 @@ func (b *builder) open(site *site, name types.TableName, writers []writer, pos d
 	if site == b.site {
 		b.plan.Reads = append(b.plan.Reads, found.table.Name)
 		b.throughView = b.throughView || found.table.View && writers == nil
+	} else {
+		found.title = site.name + ":" + found.title
 	}
 	return found
 }
@@ -292,7 +294,7 @@ func (b *builder) inherit(frame *rel.Frame, found *stored) {
 
 // trace gives a column its lineage: where it is, and what it is made from in the datasets that write it.
 func (b *builder) trace(frame *rel.Frame, column *rel.Column, found *stored) {
-	if b.options.Purpose != Describing {
+	if b.options.Purpose != Describing && (found.built == nil || !found.built.dataset.Transitory) {
 		return
 	}
 	if found.table != nil {

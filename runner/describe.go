@@ -35,7 +35,8 @@ type ColumnDescription struct {
 	Description string
 	// SecureAs holds the clearances that the column needs, through its lineage too.
 	SecureAs []string
-	// Sources are the columns that it is computed from, as source.column, followed through every dataset upstream.
+	// Sources are the columns that it is computed from, followed through every dataset upstream:
+	// table.column, connection:table.column or path:column.
 	Sources []string
 }
 
@@ -83,10 +84,11 @@ func (r *Runner) Feeds(ctx context.Context, column string) (fed []string, err er
 	graph := w.graph()
 	c := compiler.New(graph, w, compiler.Options{Purpose: compiler.Describing, Now: time.Now()})
 	ordered, cycles := graph.Order(r.enabled())
-	wanted := strings.ToLower(column)
+	// Any tail of a name will do, with a dot for any of its separators.
+	dotted := strings.NewReplacer(":", ".", "/", ".")
+	wanted := "." + strings.ToLower(dotted.Replace(column))
 	matches := func(source string) bool {
-		source = strings.ToLower(source)
-		return source == wanted || strings.HasSuffix(source, "."+wanted) || strings.HasSuffix(source, "/"+wanted)
+		return strings.HasSuffix("."+strings.ToLower(dotted.Replace(source)), wanted)
 	}
 	var read []string
 	for _, dataset := range ordered {

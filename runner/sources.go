@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,14 +129,12 @@ func (s *sources) Files(source *spec.Source) ([]compiler.File, error) {
 }
 
 func optionsOf(source *spec.Source) files.Options {
-	options, declared := files.Options{Types: map[string]types.Type{}}, []spec.TypedName(nil)
+	options := files.Options{Types: map[string]types.Type{}}
 	if file := source.File; file != nil {
 		options.Delimiter, options.Encoding, options.Decimal = file.Delimiter.Value, file.Encoding.Value, file.Decimal.Value
-		options.DateFormat, options.Skip, declared = file.DateFormat.Value, file.Skip, file.Types
-	} else {
-		declared = source.URL.Types
+		options.DateFormat, options.Skip = file.DateFormat.Value, file.Skip
 	}
-	for _, column := range declared {
+	for _, column := range source.Types {
 		options.Types[column.Name.Value] = column.Type
 	}
 	return options
@@ -160,6 +159,22 @@ func (s *sources) Inspect(source *spec.Source, wanted []compiler.File) ([]types.
 		}
 	}
 	return columns, nil
+}
+
+// Locate implements compiler.World.
+func (s *sources) Locate(source *spec.Source, column, value string) (string, error) {
+	found, err := s.find(source)
+	if err != nil {
+		return "", err
+	}
+	file, line, err := files.Locate(s.ctx, found.dir, found.files, optionsOf(source), column, value)
+	switch {
+	case line == 0:
+		return "", s.refusal(err)
+	case source.URL != nil:
+		return fmt.Sprintf("row %d of the reply", line), nil
+	}
+	return fmt.Sprintf("%s:%d", file.Path, line), nil
 }
 
 func (s *sources) inspect(source *spec.Source, paths []string) (inspection, error) {

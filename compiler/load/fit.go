@@ -165,11 +165,29 @@ const turnToText = "make text of "
 func Notes(statements []plan.Statement) (notes []string) {
 	for _, statement := range statements {
 		if column, turns := strings.CutPrefix(statement.Purpose, turnToText); turns {
-			notes = append(notes, fmt.Sprintf("%s.%s, is now text, because some new values fit nothing else. No run changes it back; "+
-				"a type on the field makes such values an error", statement.Table, column))
+			notes = append(notes, fmt.Sprintf("%s.%s, is now text, because some new values fit nothing else. No run changes it back, "+
+				"so alter or drop the table if that was a slip. A type on the field makes such values an error", statement.Table, column))
 		}
 	}
 	return notes
+}
+
+// mayWiden guards against a change of kind, which changes how readers sort and add. Where it is false, the load fails.
+func (l *loader) mayWiden(column types.Column, wider types.Type, value tree.Item) bool {
+	const purpose = "find the values that do not fit"
+	if wider.Kind == column.Type.Kind || wider.Kind != types.Text && (wider.Kind != types.Float || l.Record.Owner) {
+		return true
+	}
+	rows := l.Rows.Relation.Fork()
+	rows.Filter(misfit(value.Expr, column.Type))
+	if !l.Record.Owner {
+		failure := fmt.Sprintf("these values of %s do not fit %s.%s, which is %s; convert them in the dataset, or change the column",
+			value.Name, l.Table, column.Name, column.Type)
+		l.Forbid(purpose, failure, rows, value)
+		return false
+	}
+	found := l.Ask(purpose, First(1, rows, value))
+	return len(found) == 0 || !l.RefuseStray(column, found[0][0].Text)
 }
 
 func (l *loader) widen(position int) {
@@ -183,12 +201,7 @@ func (l *loader) widen(position int) {
 	if wider.Collation = column.Type.Collation; column.Type.Unsigned && wider.Kind == types.Integer {
 		wider.Bits = 0
 	}
-	if !l.Record.Owner && (wider.Kind == types.Text && column.Type.Kind != types.Text || wider.Kind == types.Float && column.Type.Kind != types.Float) {
-		rows := l.Rows.Relation.Fork()
-		rows.Filter(misfit(value, column.Type))
-		failure := fmt.Sprintf("these values of %s do not fit %s.%s, which is %s; convert them in the dataset, or change the column",
-			name, l.Table, column.Name, column.Type)
-		l.Forbid("find the values that do not fit", failure, rows, tree.Item{Name: name, Expr: value})
+	if !l.mayWiden(*column, wider, tree.Item{Name: name, Expr: value}) {
 		return
 	}
 	if column.Type = l.Dialect.Stored(wider); l.Dialect.CanAlter != nil && !l.Dialect.CanAlter(old.Type, column.Type) {

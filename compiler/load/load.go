@@ -41,6 +41,8 @@ type Load struct {
 	Now   time.Time
 	// Ask runs a small query before anything is written. It gives no rows where the plan must do without.
 	Ask func(purpose string, query *tree.Query) []types.Row
+	// RefuseStray is asked before a value turns a column into text. If it objects, it has reported the mistake.
+	RefuseStray func(stored types.Column, value string) bool
 }
 
 // loader is one load at work.

@@ -33,6 +33,8 @@ type Column struct {
 	Label       spec.Label
 	Description string
 	Criteria    *spec.Criteria
+	// Typed is true when the user has spelled out its type.
+	Typed bool
 }
 
 // ScanFrame returns the frame of a source's columns.

@@ -83,6 +83,8 @@ type Source struct {
 
 	// Connection is set for a table or sql elsewhere.
 	Connection Text
+	// Types fixes the types of some columns of a file or URL.
+	Types []TypedName
 	// Alias is the source's own `as`, or its join's.
 	Alias Text
 	Where Text
@@ -99,7 +101,6 @@ type TypedName struct {
 // File is a file or a glob, and how to read it.
 type File struct {
 	Path                                     Setting
-	Types                                    []TypedName
 	Delimiter, Encoding, Decimal, DateFormat Text
 	// Skip is the number of lines above the header, or nil to find it.
 	Skip *int
@@ -110,7 +111,6 @@ type URL struct {
 	Address Setting
 	Headers map[string]Setting
 	Path    Text
-	Types   []TypedName
 }
 
 // Calendar is one row for each day from From to To, both included.

@@ -95,7 +95,7 @@ func (s *step) configure(column *rel.Column, value, previous *tree.Expr, setting
 			s.Mistakes.Add(settings.TypePos, "%v", err)
 			converted = tree.Null(*settings.Type)
 		}
-		value = converted
+		value, column.Typed = converted, true
 	}
 	column.ID = s.compute(column.Name, expr.Settle(value), previous)
 	if settings.Default.IsSet() {

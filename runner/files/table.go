@@ -161,6 +161,11 @@ func (t *Table) read(ctx context.Context, file File, yield func(types.Row, error
 		}
 		return nil
 	}
+	return t.records(ctx, file, visit)
+}
+
+func (t *Table) records(ctx context.Context, file File, visit func(*record) error) error {
+	l := t.Layouts[file.Hash]
 	if l.Format == parquet {
 		return withParquet(ctx, t.Dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
 	}
@@ -170,4 +175,29 @@ func (t *Table) read(ctx context.Context, file File, yield func(types.Row, error
 		}
 		return l.Grid.read(text, visit)
 	})
+}
+
+// Locate finds the first cell of a column that holds some text. The line is 0 if there is none.
+func Locate(ctx context.Context, dir string, files []File, options Options, column, text string) (file File, line int, err error) {
+	table, err := Inspect(ctx, dir, files, options)
+	if err != nil {
+		return File{}, 0, err
+	}
+	for _, file := range files {
+		err := table.records(ctx, file, func(r *record) error {
+			for i, c := range r.cells {
+				if c.kind != absent && c.text == text && nameKey(r.names[i]) == nameKey(column) {
+					line = r.line
+					return errStopped
+				}
+			}
+			return nil
+		})
+		if line > 0 {
+			return file, line, nil
+		} else if err != nil {
+			return File{}, 0, inFile(file, err)
+		}
+	}
+	return File{}, 0, nil
 }
