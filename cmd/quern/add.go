@@ -17,6 +17,7 @@ import (
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 func init() { register(addCommand) }
@@ -49,7 +50,7 @@ target is a table that does not exist yet.`,
 			if content, err = scaffold.Append(content, dataset); err != nil {
 				return invalid("cannot add to %s: %w", chosen.Path, err)
 			}
-			if err := replaceFile(filepath.Join(a.folder(), chosen.Path), content); err != nil {
+			if err := atomicfile.Write(filepath.Join(a.folder(), chosen.Path), content); err != nil {
 				return err
 			}
 			id := chosen.Name + "." + dataset.Name

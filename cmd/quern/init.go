@@ -15,6 +15,7 @@ import (
 
 	"github.com/quern-dev/quern/cmd/quern/terminal"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 //go:embed example
@@ -73,7 +74,7 @@ func (a *app) writeSchemas() error {
 func (a *app) writeFiles(files map[string][]byte) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(a.folder(), name)
-		if err := replaceFile(path, files[name]); err != nil {
+		if err := atomicfile.Write(path, files[name]); err != nil {
 			return err
 		}
 		a.out.Printf("%s %s\n", a.out.Paint(terminal.Green, "wrote"), path)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/spec/mapping"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 func init() { register(mappingCommand) }
@@ -70,7 +71,7 @@ func (a *app) exportMapping(dataset *spec.Dataset, path string, format mapping.F
 	if err := mapping.Export(&content, dataset, format); err != nil {
 		return err
 	}
-	if err := replaceFile(path, content.Bytes()); err != nil {
+	if err := atomicfile.Write(path, content.Bytes()); err != nil {
 		return err
 	}
 	a.out.Printf("Wrote %s of %s to %s\n", count(len(dataset.Fields), "field"), dataset.ID(), path)
@@ -98,7 +99,7 @@ func (a *app) importMapping(dataset *spec.Dataset, path string, format mapping.F
 		a.out.Printf("%s already has the fields of %s\n", dataset.ID(), path)
 		return nil
 	}
-	if err := replaceFile(filepath.Join(a.folder(), dataset.Space.Path), after); err != nil {
+	if err := atomicfile.Write(filepath.Join(a.folder(), dataset.Space.Path), after); err != nil {
 		return err
 	}
 	a.out.Printf("Replaced the fields of %s in %s\nNext: %s\n", dataset.ID(), dataset.Space.Path, a.suggest("check"))

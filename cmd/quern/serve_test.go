@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 func TestServeBesideTheCommandLine(t *testing.T) {
@@ -20,7 +22,7 @@ func TestServeBesideTheCommandLine(t *testing.T) {
 		}
 	}
 	dir := t.TempDir()
-	check(replaceFile(filepath.Join(dir, "spaces", "s.yaml"), []byte("datasets: {d: {from: {sql: select 7 as id}}}")))
+	check(atomicfile.Write(filepath.Join(dir, "spaces", "s.yaml"), []byte("datasets: {d: {from: {sql: select 7 as id}}}")))
 	serve := quernIn(t, dir, "serve", "--listen", "127.0.0.1:0")
 	serve.Env = append(serve.Env, adminKeyVariable+"=")
 	output, err := serve.StdoutPipe()
@@ -55,7 +57,7 @@ func TestServeBesideTheCommandLine(t *testing.T) {
 
 func TestServeRefusesBadFlags(t *testing.T) {
 	dir := t.TempDir()
-	if err := replaceFile(filepath.Join(dir, "quern.yaml"), nil); err != nil {
+	if err := atomicfile.Write(filepath.Join(dir, "quern.yaml"), nil); err != nil {
 		t.Fatal(err)
 	}
 	for flags, want := range map[string]string{

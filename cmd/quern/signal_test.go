@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/quern-dev/quern/catalog"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 const endlessSpace = `datasets:
@@ -36,7 +37,7 @@ func TestSignalRollsBack(t *testing.T) {
 	for signal, want := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 		t.Run(signal.String(), func(t *testing.T) {
 			dir := t.TempDir()
-			if err := replaceFile(filepath.Join(dir, "spaces", "s.yaml"), []byte(endlessSpace)); err != nil {
+			if err := atomicfile.Write(filepath.Join(dir, "spaces", "s.yaml"), []byte(endlessSpace)); err != nil {
 				t.Fatal(err)
 			}
 			var output bytes.Buffer

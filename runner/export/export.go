@@ -4,7 +4,6 @@ package export
 import (
 	"bufio"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 // Format is a kind of file.
@@ -83,28 +83,15 @@ func WriteFile(ctx context.Context, path string, columns []types.Column, rows ty
 	if err != nil {
 		return 0, err
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return 0, err
-	}
-	// A private folder beside the file keeps the draft from other users and from globs, on the same file system.
-	scratch := filepath.Join(filepath.Dir(path), ".quern-export-"+rand.Text())
-	if err := os.Mkdir(scratch, 0o700); err != nil {
-		return 0, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-
-	draft, count := filepath.Join(scratch, "draft"), int64(0)
-	if format == Parquet {
-		count, err = writeParquet(ctx, draft, columns, until(ctx, rows))
-	} else {
-		count, err = writeText(draft, format, columns, until(ctx, rows))
-	}
-	if err == nil {
-		err = replace(path, draft)
-	}
+	var count int64
+	err = atomicfile.Make(path, func(draft string) (err error) {
+		if format == Parquet {
+			count, err = writeParquet(ctx, draft, columns, until(ctx, rows))
+		} else {
+			count, err = writeText(draft, format, columns, until(ctx, rows))
+		}
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -118,24 +105,6 @@ func writeText(path string, format Format, columns []types.Column, rows types.St
 	}
 	count, err := Write(file, format, columns, rows)
 	return count, errors.Join(err, file.Close())
-}
-
-// replace moves draft to path once it is on disk.
-func replace(path, draft string) error {
-	file, err := os.OpenFile(draft, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	if old, statErr := os.Stat(path); statErr == nil {
-		err = file.Chmod(old.Mode().Perm())
-	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft, path); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	return nil
 }
 
 // until ends rows with an error when ctx does.

@@ -2,7 +2,6 @@ package live
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 // ErrChanged means that a file is no longer the one that an edit started from.
@@ -83,11 +83,9 @@ func (p *Project) Write(path, text, revision string) (string, error) {
 	old, err := readFile(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && revision == "":
-		err = os.MkdirAll(filepath.Dir(name), 0o777)
+		err = nil
 	case errors.Is(err, fs.ErrNotExist), err == nil && revision != revisionOf(old):
 		err = ErrChanged
-	case err == nil:
-		name, err = filepath.EvalSymlinks(name)
 	}
 	if err != nil {
 		return "", err
@@ -98,25 +96,5 @@ func (p *Project) Write(path, text, revision string) (string, error) {
 	if bytes.HasPrefix(old, []byte(byteOrderMark)) {
 		text = byteOrderMark + strings.TrimPrefix(text, byteOrderMark)
 	}
-	return revisionOf([]byte(text)), replaceFile(name, text)
-}
-
-func replaceFile(name, text string) error {
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(name), ".quern-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if info, missing := os.Stat(name); missing == nil {
-		err = draft.Chmod(info.Mode().Perm())
-	}
-	if err == nil {
-		_, err = draft.WriteString(text)
-	}
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), name)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	return nil
+	return revisionOf([]byte(text)), atomicfile.Write(name, []byte(text))
 }
