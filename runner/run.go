@@ -35,7 +35,7 @@ func optionsFor(purpose compiler.Purpose, request Request, chosen *selection) co
 
 func (j *job) writingWorld(ctx context.Context, writes func(string) bool) *world {
 	w := j.newWorld(ctx)
-	w.sources, w.writes, w.grace = j.sources, writes, j.patience(runGrace)
+	w.sources, w.writes, w.grace, w.rehearses = j.sources, writes, j.patience(runGrace), j.request.DryRun
 	return w
 }
 

@@ -189,6 +189,16 @@ func TestDryRunLeavesNothing(t *testing.T) {
 	})
 }
 
+func TestDryRunCreatesNoDatabaseFile(t *testing.T) {
+	p := runnertest.On(t, warehousetest.Named(t, "duckdb"), "duckdb:absent.duckdb")
+	p.Write("spaces/s.yaml", "datasets: {one: {from: {sql: select 1 as id}}, two: {from: one}}")
+	outcomes, err := p.Try(t.Context(), runner.Request{DryRun: true})
+	p.Must(err)
+	if entries, _ := os.ReadDir(p.Dir); len(entries) != 1 || outcomes["two"].Inserted != 1 {
+		t.Errorf("a dry run counted %+v and left %v", outcomes["two"], entries)
+	}
+}
+
 func TestBrokenCatalogCostsOnlyHistory(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, p *runnertest.Project) {
 		appendBed(p, "")

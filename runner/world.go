@@ -35,6 +35,8 @@ type world struct {
 	tag             string
 	// reuses is true for work that only looks, and so may take a recent read of a schema.
 	reuses bool
+	// rehearses is true for a dry run.
+	rehearses bool
 }
 
 func never(string) bool { return false }
@@ -100,7 +102,9 @@ func (w *world) configure(name string) (Engine, warehouse.Config, error) {
 	for _, engine := range w.engines {
 		if schemes = append(schemes, engine.Schemes[0]+":"); slices.Contains(engine.Schemes, strings.ToLower(scheme)) {
 			readOnly := !w.writes(name) && (engine.Embedded || !w.scratch(name))
-			return engine, warehouse.Config{URL: url, Dir: w.Project.Dir, ReadOnly: readOnly, Tag: w.tag, LockTimeout: w.Project.LockTimeout}, nil
+			return engine, warehouse.Config{
+				URL: url, Dir: w.Project.Dir, ReadOnly: readOnly, Rehearsal: w.rehearses, Tag: w.tag, LockTimeout: w.Project.LockTimeout,
+			}, nil
 		}
 	}
 	return Engine{}, warehouse.Config{}, diag.Errorf(setting.Pos, "the URL of connection %s names no engine", name).

@@ -38,6 +38,8 @@ type Config struct {
 	// ReadOnly sessions never change the database. An embedded one that does not exist is opened empty, not created.
 	// They may still make temporary tables where the engine lets a read-only session do so.
 	ReadOnly bool
+	// Rehearsal sessions commit nothing. An embedded database that does not exist is opened empty for them too.
+	Rehearsal bool
 	// Tag names the work in the server's activity list.
 	Tag string
 	// LockTimeout bounds a statement's wait for someone else's lock. Zero is DefaultLockTimeout.

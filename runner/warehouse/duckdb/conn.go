@@ -109,12 +109,17 @@ func execute(statement mapping.PreparedStatement) (int64, error) {
 	if mapping.ResultReturnType(result) == mapping.ResultTypeQueryResult || mapping.ColumnType(&result, 0) != mapping.TypeBigInt {
 		return 0, nil
 	}
+	return firstCount(result), nil
+}
+
+// firstCount reads the first cell of a result, which is a BIGINT. It is 0 without rows.
+func firstCount(result mapping.Result) int64 {
 	chunk := mapping.FetchChunk(result)
 	defer mapping.DestroyDataChunk(&chunk)
 	if chunk.Ptr == nil || mapping.DataChunkGetSize(chunk) == 0 {
-		return 0, nil
+		return 0
 	}
-	return at[int64](mapping.VectorGetData(mapping.DataChunkGetVector(chunk, 0)), 0), nil
+	return at[int64](mapping.VectorGetData(mapping.DataChunkGetVector(chunk, 0)), 0)
 }
 
 // prepare returns the last statement of sql, having run those before it: DuckDB itself expands a PIVOT into several.
@@ -146,7 +151,7 @@ func (c *conn) prepare(sql string) (statement mapping.PreparedStatement, err err
 
 func (c *conn) Open(ctx context.Context, sql string) (base.Cursor, error) {
 	leave, err := c.enter(ctx)
-	r := &cursor{leave: leave}
+	r := &cursor{leave: leave, cache: shedder{db: c.db}}
 	if err == nil {
 		err = r.start(c, sql)
 	}

@@ -33,6 +33,9 @@ func Connect(ctx context.Context, config warehouse.Config) (warehouse.Session, e
 		return nil, err
 	}
 	db := databaseAt(path)
+	if config.Rehearsal && isAbsent(path) {
+		db = newDatabase(inMemory, db.catalog)
+	}
 	c, err := db.connect(ctx, settings, config)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ type cursor struct {
 	statement mapping.PreparedStatement
 	result    mapping.Result
 	leave     func() error
+	cache     shedder
 	// cast is true when the statement was wrapped to turn some columns into text.
 	cast     bool
 	columns  []types.Column
@@ -49,6 +50,7 @@ func (r *cursor) Next() (types.Row, error) {
 			}
 			return nil, nil
 		}
+		r.cache.step()
 		r.row, r.size = 0, int(mapping.DataChunkGetSize(r.chunk))
 		for i := range r.vectors {
 			column := mapping.DataChunkGetVector(r.chunk, mapping.IdxT(i))

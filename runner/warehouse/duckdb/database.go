@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -38,8 +39,17 @@ type database struct {
 	locks   map[string]*conn
 }
 
+func newDatabase(path, catalog string) *database {
+	return &database{path: path, catalog: catalog, locks: map[string]*conn{}}
+}
+
+func isAbsent(path string) bool {
+	_, err := os.Stat(path)
+	return path == inMemory || errors.Is(err, fs.ErrNotExist)
+}
+
 func databaseAt(path string) *database {
-	db := &database{path: path, catalog: catalogName(path), locks: map[string]*conn{}}
+	db := newDatabase(path, catalogName(path))
 	if path == inMemory {
 		return db
 	}
@@ -72,7 +82,7 @@ func (db *database) connect(ctx context.Context, settings url.Values, config war
 	first := db.sessions == 0
 	if first {
 		var err error
-		if db.instance, err = start(url.Values{"temp_directory": {db.spillDir()}}, settings); err != nil {
+		if db.instance, err = start(db.defaultSettings(), settings); err != nil {
 			return nil, err
 		}
 	}
@@ -93,13 +103,18 @@ func (db *database) connect(ctx context.Context, settings url.Values, config war
 		}
 	}
 	if err == nil {
-		err = c.run("USE " + base.Quote(db.catalog) + ".main")
+		err = c.run("USE " + base.Quote(db.catalog) + ".main; SET streaming_buffer_size = '2MB'")
 	}
 	if err != nil {
 		db.release(c)
 		return nil, err
 	}
 	return c, nil
+}
+
+// defaultSettings write new rows out a group at a time, which is no slower than DuckDB's five and takes less memory.
+func (db *database) defaultSettings() url.Values {
+	return url.Values{"temp_directory": {db.spillDir()}, "write_buffer_row_group_count": {"1"}}
 }
 
 func (db *database) spillDir() string {
@@ -109,16 +124,31 @@ func (db *database) spillDir() string {
 	return fmt.Sprintf("%s.%d.tmp", db.path, os.Getpid()) // several processes may be reading
 }
 
+var spillSuffix = regexp.MustCompile(`^\.\d+\.tmp$`)
+
+// sweep removes the spill folders of killed processes. The caller has the file to itself.
+func (db *database) sweep() {
+	dir, name := filepath.Split(db.path)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if suffix, found := strings.CutPrefix(entry.Name(), name); found && entry.IsDir() && spillSuffix.MatchString(suffix) && dir+entry.Name() != db.spillDir() {
+			_ = os.RemoveAll(dir + entry.Name()) // what stays is only clutter
+		}
+	}
+}
+
 func (db *database) attach(c *conn, writable bool) error {
 	path, options := db.path, ""
 	if !writable {
 		options = " (READ_ONLY)"
-		if _, err := os.Stat(path); path == inMemory || errors.Is(err, fs.ErrNotExist) {
+		if isAbsent(path) {
 			path, options = inMemory, ""
 		}
 	}
 	err := c.run("ATTACH " + base.Literal(path) + " AS " + base.Quote(db.catalog) + options)
-	db.writable = writable && err == nil
+	if db.writable = writable && err == nil; db.writable && path != inMemory {
+		db.sweep()
+	}
 	if err != nil && isFileLocked(err) {
 		return base.Busy(db.path)
 	}

@@ -1,0 +1,65 @@
+package duckdb
+
+import (
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// DuckDB keeps every block that it has read or written until it reaches its memory limit, so streaming a table in or out
+// would take as much memory as the table takes on disk. A lower limit would also starve joins and sorts, in every session.
+// So the limit stays, and the cache is emptied from time to time while rows stream.
+
+const shedInterval = 100 * time.Millisecond
+
+// worthSheddingSQL counts 1 when the cache has outgrown what would be spilled along with it, and no join or sort holds much.
+const worthSheddingSQL = `SELECT count(*) FROM (
+  SELECT 1 FROM duckdb_memory()
+  HAVING sum(memory_usage_bytes) FILTER (tag = 'BASE_TABLE') > greatest(12e6, sum(memory_usage_bytes) FILTER (tag = 'IN_MEMORY_TABLE'))
+    AND sum(memory_usage_bytes) FILTER (tag IN ('HASH_TABLE', 'ORDER_BY', 'WINDOW', 'COLUMN_DATA')) < 32e6
+)`
+
+// shedder keeps the cache small during one stream of rows.
+type shedder struct {
+	db   *database
+	last time.Time
+}
+
+// step is called for each chunk of rows. A short stream never sheds.
+func (s *shedder) step() {
+	if s.last.IsZero() {
+		s.last = time.Now()
+	} else if time.Since(s.last) >= shedInterval {
+		s.db.shed()
+		s.last = time.Now()
+	}
+}
+
+// shed asks for a memory limit of nothing. DuckDB evicts all that it can, and then refuses because of a row that waits in an appender:
+// so no other statement ever meets that limit. A failure here only leaves the cache as it was.
+func (db *database) shed() {
+	c := &conn{db: db}
+	defer mapping.Disconnect(&c.handle)
+	if mapping.Connect(db.instance, &c.handle) == mapping.StateError {
+		return
+	}
+	if !c.worthShedding() {
+		return
+	}
+	ballast, err := c.newAppender("SELECT * FROM "+appended, 1)
+	if err != nil {
+		return
+	}
+	defer ballast.close()
+	if ballast.add(types.Row{types.ValueOf("")}); ballast.send() == nil {
+		_ = c.run("SET memory_limit = '0B'")
+	}
+}
+
+func (c *conn) worthShedding() bool {
+	var result mapping.Result
+	defer mapping.DestroyResult(&result)
+	return mapping.Query(c.handle, worthSheddingSQL, &result) != mapping.StateError && firstCount(result) > 0
+}
