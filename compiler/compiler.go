@@ -135,8 +135,8 @@ func (c *Compiler) build(dataset *spec.Dataset) (*builder, error) {
 			return nil, err
 		}
 		c.built[dataset] = b
-		// Over a source that was not found there are no columns to load.
-		if b.evaluate(); b.err == nil && (!b.mistaken() || !b.fields.Open) {
+		// Over a source that was not found, or is not fetched yet, there are no columns to load.
+		if b.evaluate(); b.err == nil && (!b.fields.Open || !b.mistaken() && len(b.frame.Columns) > 0) {
 			b.planLoads()
 		}
 		b.finish()

@@ -45,13 +45,26 @@ func newSources(ctx context.Context, project *spec.Project) *sources {
 }
 
 func (s *sources) close() {
-	s.read.Range(func(key, value any) bool {
-		if found := value.(*sourceFiles); found.temporary {
-			_ = os.RemoveAll(found.dir) // it is in the system's temporary folder
-		}
-		s.read.Delete(key)
+	s.read.Range(func(key, _ any) bool {
+		s.drop(key)
 		return true
 	})
+}
+
+// forget makes some datasets' sources be read afresh. Those of other datasets may be in use.
+func (s *sources) forget(datasets []*spec.Dataset) {
+	for _, dataset := range datasets {
+		for source := range dataset.Sources() {
+			s.drop(source.File)
+			s.drop(source.URL)
+		}
+	}
+}
+
+func (s *sources) drop(key any) {
+	if known, found := s.read.LoadAndDelete(key); found && known.(*sourceFiles).temporary {
+		_ = os.RemoveAll(known.(*sourceFiles).dir) // it is in the system's temporary folder
+	}
 }
 
 func (s *sources) find(source *spec.Source) (*sourceFiles, error) {

@@ -122,7 +122,7 @@ func (s *spaceRun) tryAll(ctx context.Context, err error) error {
 		if sleep(ctx, pause) != nil {
 			return context.Cause(ctx)
 		}
-		if s.sources.close(); s.lost {
+		if s.sources.forget(s.datasets); s.lost {
 			err = s.reopen(readGrace)
 		} else {
 			err = nil
