@@ -199,7 +199,9 @@ func (b *builder) reshape(script *load.Script, l *landing, columns []types.Colum
 func (b *builder) landOne(script *load.Script, l *landing, columns []types.Column) {
 	table, exists := tree.Table{Name: l.name}, l.existing != nil
 	if l.keeps && exists {
-		b.reshape(script, l, columns)
+		if b.reshape(script, l, columns); l.update != nil {
+			l.update(script, columns)
+		}
 		return
 	}
 	// A copy under a live view is changed in place, and keeps its spare columns, as far as a rollback could undo that.
@@ -248,51 +250,5 @@ func (b *builder) Analyze(texts *tree.Query) *rel.Frame {
 		sql, err := spell(texts)
 		return &plan.Feed{Texts: sql}, err
 	}
-	return b.scanLanding(l, nil)
-}
-
-// PushTable returns the table that holds a dataset's pushed rows, and the statements that make it ready for them.
-func (c *Compiler) PushTable(dataset *spec.Dataset) (*types.Table, *plan.Dataset, error) {
-	b, err := c.newBuilder(dataset)
-	if err != nil {
-		return nil, nil, err
-	}
-	for source := range dataset.Sources() {
-		if source.Push != nil {
-			in := &input{source: source}
-			b.readPushed(in)
-			b.plan.Landings = b.land(nil)
-			b.finish()
-			return in.table, &b.plan, b.outcome()
-		}
-	}
-	return nil, nil, nil
-}
-
-// readPushed reads the rows that clients have posted. They are the only copy, so the table only ever gains columns.
-func (b *builder) readPushed(in *input) *rel.Frame {
-	l := b.newLanding("push", "")
-	if b.err != nil {
-		return b.unknown()
-	}
-	var have []types.Column
-	if l.current = l.existing != nil; l.current {
-		have = l.existing.Columns
-	}
-	for _, declared := range in.source.Push {
-		column := types.Column{Name: b.site.dialect.Fold(declared.Name.Value), Type: declared.Type}
-		i := load.FindColumn(have, column.Name)
-		if l.current = l.current && i >= 0; i >= 0 {
-			if column.Name = have[i].Name; !have[i].Type.Holds(b.site.dialect.Stored(column.Type)) {
-				b.fail(declared.Name.Pos, "the pushed rows hold %s as %s, which cannot become %s", column.Name, have[i].Type, column.Type).
-					WithHint("change the column of %s yourself, or use a new name", l.name)
-			} else if have[i].Type.Kind == column.Type.Kind {
-				column.Type = have[i].Type
-			}
-		}
-		l.columns = append(l.columns, column)
-	}
-	l.keeps, l.feed = true, func([]types.Column, bool) (*plan.Feed, error) { return nil, nil }
-	in.table = &types.Table{Name: l.name, Columns: l.columns, Plain: true}
 	return b.scanLanding(l, nil)
 }

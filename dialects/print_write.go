@@ -50,6 +50,12 @@ func (d *Dialect) Delete(table tree.Table, where ...*tree.Expr) (string, error) 
 	return p.finish("DELETE FROM " + p.hold(d.TableName(table)) + p.conditions("\nWHERE ", where))
 }
 
+// Update prints the statement that sets columns in the rows that meet a condition.
+func (d *Dialect) Update(table tree.Table, set []tree.Item, where ...*tree.Expr) (string, error) {
+	p := &printer{Dialect: d}
+	return p.finish("UPDATE " + p.hold(d.TableName(table)) + "\nSET" + p.assignments(set, "") + p.conditions("\nWHERE ", where))
+}
+
 // CreateTableAs prints the statement that makes a table from a query's rows.
 func (d *Dialect) CreateTableAs(table tree.Table, scratch bool, query *tree.Query) (string, error) {
 	body, err := d.Select(query)
@@ -125,7 +131,7 @@ func (p *printer) assignments(set []tree.Item, alias string) string {
 	texts := make([]string, len(set))
 	for i, item := range set {
 		texts[i] = p.stored(item.Name) + " = " + p.value(item.Expr).within(tree.Concatenation)
-		if p.QualifiesSet {
+		if p.QualifiesSet && alias != "" {
 			texts[i] = alias + "." + texts[i]
 		}
 	}

@@ -62,6 +62,75 @@ func TestRESTSourcesFollowPagesAndMayBeEmpty(t *testing.T) {
 	})
 }
 
+func TestARetryFetchesOnlyItsOwnSourcesAgain(t *testing.T) {
+	var flaky, steady atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		calls := &steady
+		if r.URL.Path == "/flaky" {
+			calls = &flaky
+		}
+		_, _ = fmt.Fprintf(w, `[{"fetch": %d}]`, calls.Add(1))
+	}))
+	defer server.Close()
+	p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
+	p.Write("spaces/a.yaml", fmt.Sprintf(`{retries: 1, datasets: {flaky: {from: {url: "%s/flaky"}, checks: [{assert: '"fetch" > 1'}]}}}`, server.URL))
+	p.Write("spaces/b.yaml", fmt.Sprintf(`datasets: {steady: {from: {url: "%s/steady"}}}`, server.URL))
+	p.Run()
+	copyExpect(t, p.Lines("select * from flaky, steady"), "2|1")
+}
+
+func TestEachPushedRowIsAppendedOnce(t *testing.T) {
+	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
+		p := runnertest.New(t, engine)
+		p.Write("spaces/s.yaml", `datasets:
+  events: {from: {push: {id: integer}}, target: {option: append}}
+  counts:
+    from: {push: {kind: text}}
+    steps: [{set: {n: 1}}, {pivot: {rows: [n], column: kind, value: n, aggregate: count}}]
+    target: {option: append}
+  later: {from: gate, checks: [{rows: "0"}]}`)
+		p.Exec("create table gate (id int)")
+		r := p.Runner()
+		push := func(name, rows string) {
+			dataset, err := r.Dataset(name)
+			p.Must(err)
+			_, err = r.Push(t.Context(), dataset, strings.NewReader(rows))
+			p.Must(err)
+		}
+		run := func(request runner.Request, want ...string) {
+			t.Helper()
+			_, err := p.Try(t.Context(), request)
+			p.Must(err)
+			copyExpect(t, p.Lines("select * from events"), want...)
+		}
+		push("counts", `[{"kind": "a"}]`)
+		run(runner.Request{})
+		push("events", `[{"id": 1}, {"id": 1}]`)
+		run(runner.Request{}, "1", "1")
+		run(runner.Request{FullRefresh: true}, "1", "1")
+
+		push("events", `[{"id": 2}]`)
+		push("counts", `[{"kind": "b"}, {"kind": "b"}]`)
+		run(runner.Request{DryRun: true}, "1", "1")
+		p.Exec("insert into gate values (1)")
+		if _, err := p.Try(t.Context(), runner.Request{}); !errors.Is(err, runner.ErrFailed) {
+			t.Fatalf("the run gave %v", err)
+		}
+		p.Exec("delete from gate")
+		// This row arrives after the run has marked its own, and before it reads them.
+		run(runner.Request{Observe: func(event runner.Event) {
+			if event.Kind == runner.StatementStarted && event.Dataset.Name == "events" && event.Text == "insert the rows" {
+				push("events", `[{"id": 3}]`)
+			}
+		}}, "1", "1", "2")
+		run(runner.Request{}, "1", "1", "2", "3")
+		copyExpect(t, p.Lines("select sum(a), sum(b) from counts"), "1|2")
+
+		p.Exec("drop table events")
+		run(runner.Request{}, "1", "1", "2", "3")
+	})
+}
+
 // alertInbox is an SMTP session that hands on each message.
 type alertInbox chan string
 

@@ -1,0 +1,106 @@
+package compiler
+
+import (
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/expr"
+	"github.com/quern-dev/quern/compiler/load"
+	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/rel"
+	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// appendedColumn holds the time of the run that appended a pushed row, and is NULL until then. It commits with the target's rows.
+// A counter or a watermark would not do: posts commit in any order, also while a run is under way.
+const appendedColumn = "quern_appended_at"
+
+// PushTable returns the table that holds a dataset's pushed rows, with the declared columns, and the statements that make it ready for them.
+func (c *Compiler) PushTable(dataset *spec.Dataset) (*types.Table, *plan.Dataset, error) {
+	b, err := c.newBuilder(dataset)
+	if err != nil {
+		return nil, nil, err
+	}
+	for source := range dataset.Sources() {
+		if source.Push != nil {
+			in := &input{source: source}
+			if l := b.pushLanding(in); l != nil {
+				b.scanLanding(l, nil)
+			}
+			b.plan.Landings = b.land(nil)
+			b.finish()
+			return in.table, &b.plan, b.outcome()
+		}
+	}
+	return nil, nil, nil
+}
+
+// appendsOnce reports whether each pushed row must reach the target once. A source that is joined is only looked up.
+func (b *builder) appendsOnce() bool {
+	var within func(*spec.Source) bool
+	within = func(other *spec.Source) bool { return other.Push != nil || slices.ContainsFunc(other.Union, within) }
+	loads := b.options.Purpose == Running || b.options.Purpose == Scripting
+	return loads && b.dataset.Target.Option == spec.Append && b.dataset.Partition == nil && within(b.dataset.From)
+}
+
+// pushLanding finds the table of pushed rows. They are the only copy, so it only ever gains columns. It is nil after an error.
+func (b *builder) pushLanding(in *input) *landing {
+	l := b.newLanding("push", "")
+	if b.err != nil {
+		return nil
+	}
+	if slices.ContainsFunc(b.landings, func(other *landing) bool { return other.keeps }) {
+		b.fail(in.source.Pos, "a dataset takes only one push source, since rows are posted to the dataset").WithHint("give this one a dataset of its own")
+		return nil
+	}
+	var have []types.Column
+	if l.existing != nil {
+		have = l.existing.Columns
+	}
+	for _, declared := range in.source.Push {
+		column := types.Column{Name: b.site.dialect.Fold(declared.Name.Value), Type: declared.Type}
+		if i := load.FindColumn(have, column.Name); i >= 0 {
+			if column.Name = have[i].Name; !have[i].Type.Holds(b.site.dialect.Stored(column.Type)) {
+				b.fail(declared.Name.Pos, "the pushed rows hold %s as %s, which cannot become %s", column.Name, have[i].Type, column.Type).
+					WithHint("change the column of %s yourself, or use a new name", l.name)
+			} else if have[i].Type.Kind == column.Type.Kind {
+				column.Type = have[i].Type
+			}
+		}
+		l.columns = append(l.columns, column)
+	}
+	in.table = &types.Table{Name: l.name, Columns: l.columns, Plain: true}
+	if b.appendsOnce() {
+		l.columns = append(l.columns, types.Column{Name: b.site.dialect.Fold(appendedColumn), Type: types.Of(types.Timestamp)})
+	}
+	l.current = !slices.ContainsFunc(l.columns, func(column types.Column) bool { return load.FindColumn(have, column.Name) < 0 })
+	l.keeps, l.feed = true, func([]types.Column, bool) (*plan.Feed, error) { return nil, nil }
+	return l
+}
+
+// readPushed reads the rows that clients have posted. A run that appends first marks the new ones, and reads those.
+func (b *builder) readPushed(in *input) *rel.Frame {
+	l := b.pushLanding(in)
+	if l == nil {
+		return b.unknown()
+	}
+	rows, declared := b.scanLanding(l, nil), len(in.source.Push)
+	if b.appendsOnce() {
+		now, mark := expr.Moment(b.Now.UTC(), types.Timestamp), rows.Ref(rows.Columns[declared].ID)
+		l.current, l.update = false, func(script *load.Script, _ []types.Column) bool {
+			table, column := tree.Table{Name: l.name}, l.columns[declared]
+			isNew := tree.Test(tree.IsNull, (&tree.Source{Table: &table}).Column(column))
+			sql, err := b.site.dialect.Update(table, []tree.Item{{Name: column.Name, Expr: now}}, isNew)
+			script.Add(plan.Statement{Purpose: "mark the new pushed rows", SQL: sql})
+			return !b.failed(refusal(err), in.source.Pos, "%v")
+		}
+		if b.targetIsEmpty() {
+			rows.Filter(tree.Negated(tree.Test(tree.IsNull, mark)))
+		} else {
+			rows.Filter(tree.Test(tree.Equal, mark, now))
+		}
+	}
+	rows.Columns = rows.Columns[:declared]
+	return rows
+}
