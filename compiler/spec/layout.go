@@ -89,3 +89,33 @@ func (l *layout) span(start, end int) (line, column, width int) {
 	width = last.column + utf8.RuneCountInString(strings.TrimRight(l.value[last.offset:end], "\n")) - column
 	return first.line, column, max(width, 0)
 }
+
+// cursor finds lines and columns in a text. Nodes come in file order, so it only moves forward.
+type cursor struct {
+	text                 string
+	offset, line, column int
+}
+
+// seek moves to a place and returns the text from there.
+func (c *cursor) seek(line, column int) string {
+	for c.offset < len(c.text) && (c.line < line || c.line == line && c.column < column) {
+		c.step()
+	}
+	return c.text[c.offset:]
+}
+
+// skip moves on by some bytes, or to the end for a negative number, and returns the text from there.
+func (c *cursor) skip(bytes int) string {
+	for end := c.offset + bytes; c.offset < len(c.text) && (c.offset < end || bytes < 0); {
+		c.step()
+	}
+	return c.text[c.offset:]
+}
+
+func (c *cursor) step() {
+	char, size := utf8.DecodeRuneInString(c.text[c.offset:])
+	c.offset += size
+	if c.column++; char == '\n' {
+		c.line, c.column = c.line+1, 1
+	}
+}

@@ -283,36 +283,6 @@ func (b *treeBuilder) scalar(source *yaml.Node) Text {
 	return text
 }
 
-// cursor finds lines and columns in a text. Nodes come in file order, so it only moves forward.
-type cursor struct {
-	text                 string
-	offset, line, column int
-}
-
-// seek moves to a place and returns the text from there.
-func (c *cursor) seek(line, column int) string {
-	for c.offset < len(c.text) && (c.line < line || c.line == line && c.column < column) {
-		c.step()
-	}
-	return c.text[c.offset:]
-}
-
-// skip moves on by some bytes, or to the end for a negative number, and returns the text from there.
-func (c *cursor) skip(bytes int) string {
-	for end := c.offset + bytes; c.offset < len(c.text) && (c.offset < end || bytes < 0); {
-		c.step()
-	}
-	return c.text[c.offset:]
-}
-
-func (c *cursor) step() {
-	char, size := utf8.DecodeRuneInString(c.text[c.offset:])
-	c.offset += size
-	if c.column++; char == '\n' {
-		c.line, c.column = c.line+1, 1
-	}
-}
-
 func isPlain(source *yaml.Node) bool { return source.Kind == yaml.ScalarNode && source.Style == 0 }
 func isEmpty(source *yaml.Node) bool { return isPlain(source) && source.Value == "" }
 func isBlock(source *yaml.Node) bool { return source.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
