@@ -63,6 +63,15 @@ func (c *Catalog) LatestBySpace(ctx context.Context) (map[string]*Run, error) {
 	return latest, err
 }
 
+// OtherEnvironments lists the environments beside this view's own that have had runs; "" is the unnamed one.
+func (c *Catalog) OtherEnvironments(ctx context.Context) (names []string, err error) {
+	scope := c.scope()
+	err = c.use(ctx, func(s *store) error {
+		return s.list(ctx, &names, "SELECT DISTINCT environment FROM quern_spaces WHERE last_run > 0 AND NOT ("+scope.text+") ORDER BY environment", scope.args...)
+	})
+	return names, err
+}
+
 // runs reads runs before their datasets, so that a run that shows as finished shows all its results.
 func (c *Catalog) runs(ctx context.Context, where boundQuery, order string) ([]*Run, error) {
 	runs := []*Run{}

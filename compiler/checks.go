@@ -9,70 +9,12 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
-	"github.com/quern-dev/quern/compiler/steps"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// How many record errors are kept for each place that they arise, and how many rows an escalation sends.
-const (
-	errorSamples  = 5
-	escalatedRows = 1000
-)
-
-// errorsQuery returns the query for a site's first errors: their total, then each one's reason and value.
-func errorsQuery(site steps.Site) *tree.Query {
-	rows, reason, value := site.Failed()
-	total := rows.Define("total", expr.Fold{Over: &tree.Window{}}.Apply("count", nil))
-	return load.First(errorSamples, rows.Relation,
-		tree.Item{Name: "total", Expr: rows.Ref(total)}, tree.Item{Name: "reason", Expr: reason}, tree.Item{Name: "value", Expr: value})
-}
-
-func errorsStatement(site steps.Site, sql string) plan.Statement {
-	statement := plan.Statement{Kind: plan.Errors, Purpose: "count the record errors of " + site.Step, Step: site.Step, SQL: sql}
-	switch site.Mode {
-	case spec.Fail:
-	case spec.Reject:
-		statement.Into = []plan.Slot{plan.RecordErrors, plan.Rejected}
-	default:
-		statement.Into = []plan.Slot{plan.RecordErrors}
-	}
-	return statement
-}
-
-func (b *builder) countErrors() {
-	for _, site := range b.Sites {
-		if site.Mode != spec.Fail && !b.mistaken() {
-			b.script.Add(errorsStatement(site, b.script.Select(errorsQuery(site))))
-		}
-	}
-}
-
-// rejected returns the rows that steps have rejected, each as it entered its step, and why.
-func (b *builder) rejected() *rel.Frame {
-	var frames []*rel.Frame
-	for _, site := range b.Sites {
-		if site.Mode != spec.Reject {
-			continue
-		}
-		rows, reason, value := site.Failed()
-		if i := rows.Index("reason"); i >= 0 {
-			rows.Columns[i].Name = "source_reason"
-		}
-		rows.Put("reason", rows.Define("reason", expr.Join(tree.String(": "), tree.String(site.Step), reason, value).WithType(tree.TextType)))
-		rows.Date, frames = 0, append(frames, rows)
-	}
-	if frames == nil {
-		none := b.frame.Fork()
-		none.Filter(tree.Bool(false))
-		none.Date, none.Columns = 0, []rel.Column{{Name: "reason", ID: none.Define("reason", tree.Null(tree.TextType))}}
-		return none
-	}
-	if len(frames) == 1 {
-		return frames[0]
-	}
-	return rel.UnionFrames("rejected", frames...)
-}
+// escalatedRows is the most rows that an escalation sends.
+const escalatedRows = 1000
 
 func (b *builder) columnsOf(rows *rel.Frame, names []spec.Text) (columns []rel.Column, title string) {
 	var written []string

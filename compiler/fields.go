@@ -23,6 +23,7 @@ type listed struct {
 // selectFields filters the joined sources, and then makes the dataset's fields of them.
 func (b *builder) selectFields() {
 	frame, dataset := b.frame, b.dataset
+	defer func(known int) { hintAtSiblings(b.mistakes[known:], dataset.Fields) }(len(b.mistakes))
 	if frame.Label("source"); dataset.Joins != nil {
 		frame.Label("joined")
 	}
@@ -185,6 +186,7 @@ func (b *builder) sourceOf(field spec.Field) *tree.Expr {
 		return b.Bind(name, expr.Context{Scope: b.frame})
 	case computed.IsSet() && !field.Source.IsSet() && field.Criteria == nil && !strings.Contains(computed.Value, "#"):
 		return expr.Invalid()
+	case field.Alone && hintAtSQL(mistake, name.Value):
 	case field.Alone && node != nil && node.Kind != syntax.Name:
 		mistake.WithHint("an expression needs a name: - name: %s", name.Value)
 	}

@@ -112,7 +112,7 @@ func (c *Compiler) Preview(dataset *spec.Dataset, options PreviewOptions) (*Prev
 		if options.Lazy && site.Mode != spec.Fail {
 			continue
 		}
-		sql, err := b.explore(errorsQuery(site))
+		sql, err := b.explore(errorsQuery(site, dataset.Key))
 		if err != nil {
 			return nil, err
 		}

@@ -172,6 +172,9 @@ func (b *builder) findTable(site *site, written spec.Text, bare bool) *stored {
 		candidates, what = append(b.datasetNames(), candidates...), "dataset or table"
 	}
 	mistake := b.fail(written.Pos, "unknown %s %q", what, written.Value).Suggest(name.Name, candidates)
+	if hint := b.otherSource(written.Value); hint != "" {
+		mistake.Hint = hint
+	}
 	if same := schema.named(name.Name).tables; len(same) > 1 {
 		mistake.Message = "several tables are named " + written.Value + " but for their case"
 	}

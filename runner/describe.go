@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -109,4 +110,20 @@ func (r *Runner) Feeds(ctx context.Context, column string) (fed []string, err er
 		return fed, err
 	}
 	return nil, notFound("column", column, slices.Compact(slices.Sorted(slices.Values(read))))
+}
+
+// Tables lists the tables and views of a schema, or with an empty name of the connection's own.
+func (r *Runner) Tables(ctx context.Context, connection, schema string) (_ []types.Table, err error) {
+	defer r.hideSecrets(&err)
+	w := r.newWorld(ctx)
+	defer w.close()
+	c, err := w.connect(cmp.Or(connection, spec.DefaultConnection))
+	if err != nil {
+		return nil, asMistakes(err)
+	}
+	contents, err := c.contents(cmp.Or(schema, c.dialect.Server.Schema))
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(contents.Tables, func(t types.Table) bool { return strings.HasPrefix(strings.ToLower(t.Name.Name), "quern_") }), nil
 }

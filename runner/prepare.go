@@ -113,7 +113,7 @@ func lacking(dialect *dialects.Dialect, schema *compiler.Schema) []plan.Statemen
 		statements = append(statements, plan.Statement{Kind: plan.Define, Purpose: purpose, SQL: sql})
 	}
 	if !schema.Exists {
-		add("create the schema", dialect.OnSchema(dialect.CreateSchema, schema.Name))
+		add("create the schema "+schema.Name, dialect.OnSchema(dialect.CreateSchema, schema.Name))
 	}
 	if state := load.State(dialect, schema.Name); !holds(schema, state) {
 		add("create Quern's state table", state.Create())

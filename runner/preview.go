@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -79,40 +78,6 @@ func (w *world) verdictOn(dataset *spec.Dataset, graph *compiler.Graph, c *compi
 	}
 	_, cycles := graph.Order([]*spec.Dataset{dataset})
 	return w.verdict(c, err, cycles...)
-}
-
-// firstFailure returns the first record error that would fail a run. It counts the other kinds on the way.
-func (x *executor) firstFailure(sites []plan.Statement) error {
-	for _, site := range sites {
-		known := len(x.samples)
-		if err := x.send(site); err != nil {
-			return err
-		}
-		if site.Into == nil && len(x.samples) > known {
-			sample := x.samples[known]
-			return verdictError{fmt.Errorf("%s: %s: %q", sample.Step, sample.Reason, sample.Value)}
-		}
-	}
-	return nil
-}
-
-// diagnose finds the step and the value that a statement failed on. The transaction is gone by now,
-// so the datasets that it held are worked out again as queries. Where that finds nothing, the engine's own error stands.
-func (s *spaceRun) diagnose(dataset *spec.Dataset, undone []*spec.Dataset, cause error) error {
-	w := s.sandbox(s.ctx)
-	defer w.disconnect()
-	w.sources = s.sources
-	options := s.options
-	options.Purpose, options.Selected = compiler.Exploring, func(other *spec.Dataset) bool { return slices.Contains(undone, other) }
-	queries, err := compiler.New(w.graph(), w, options).Preview(dataset, compiler.PreviewOptions{Lazy: true})
-	if err != nil {
-		return cause
-	}
-	found := newExecutor(w.connections[dataset.Space.Connection.Value]).firstFailure(queries.Errors)
-	if errors.As(found, new(verdictError)) {
-		return found
-	}
-	return cause
 }
 
 // typed gives a result's columns the compiler's names and types, which not every driver can tell.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,7 +21,7 @@ func (r *Runner) Query(ctx context.Context, connection, sql string, read func([]
 	w := r.newWorld(ctx)
 	defer w.close()
 	w.writes = func(string) bool { return true }
-	c, err := w.connect(orDefault(connection))
+	c, err := w.connect(cmp.Or(connection, spec.DefaultConnection))
 	if err != nil {
 		return asMistakes(err)
 	}

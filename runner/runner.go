@@ -178,13 +178,9 @@ func (r *Runner) Dataset(name string) (*spec.Dataset, error) {
 		return space.Dataset(datasetName), nil
 	}
 	var found []*spec.Dataset
-	var known []string
 	for _, space := range r.Project.Spaces {
 		if dataset := space.Dataset(name); dataset != nil {
 			found = append(found, dataset)
-		}
-		for _, dataset := range space.Datasets {
-			known = append(known, dataset.ID())
 		}
 	}
 	switch {
@@ -195,7 +191,7 @@ func (r *Runner) Dataset(name string) (*spec.Dataset, error) {
 	case slices.ContainsFunc(r.Project.Spaces, func(space *spec.Space) bool { return space.Broken }):
 		return nil, r.mistakes.Err()
 	}
-	return nil, notFound("dataset", name, known)
+	return nil, notFound("dataset", name, r.Project.DatasetIDs())
 }
 
 // Upstream returns the datasets that a dataset reads directly. It needs no connection.

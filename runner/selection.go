@@ -112,10 +112,7 @@ func (r *Runner) named(name string) ([]*spec.Dataset, error) {
 	}
 	dataset, err := r.Dataset(name)
 	if errors.Is(err, ErrNotFound) && !strings.Contains(name, ".") {
-		var known []string
-		for _, space := range r.Project.Spaces {
-			known = append(known, space.Name)
-		}
+		known := r.Project.SpaceNames()
 		for _, dataset := range r.enabled() {
 			known = append(known, dataset.Name.Value)
 		}

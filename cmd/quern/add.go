@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -70,7 +70,7 @@ func (a *app) spaceToExtend(name string) (*spec.Space, []byte, error) {
 	project := a.runner.Project
 	if name == "" {
 		if len(project.Spaces) != 1 {
-			return nil, nil, invalid("say which space with --space: %s", strings.Join(append(spaceNames(project), "a new name"), ", or "))
+			return nil, nil, invalid("say which space with --space: %s", strings.Join(append(project.SpaceNames(), "a new name"), ", or "))
 		}
 		name = project.Spaces[0].Name
 	}
@@ -142,8 +142,10 @@ func (a *app) findTable(ctx context.Context, connection, source string) (types.T
 			return alike[0], nil
 		}
 	}
-	known = slices.DeleteFunc(known, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), "quern_") })
 	missing := diag.Errorf(diag.Pos{}, "the connection %s has no table %q", connection, source)
+	if info, err := os.Stat(filepath.Join(a.folder(), source)); err == nil && !info.IsDir() {
+		return types.Table{}, missing.WithHint("add takes tables. For a file, write a dataset with from: {file: %s}", source)
+	}
 	if len(known) == 0 {
 		return types.Table{}, missing.WithHint("name a table of another schema as SCHEMA.TABLE")
 	}

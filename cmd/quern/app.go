@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -72,6 +73,9 @@ func (a *app) dataset(name string) (*runner.Runner, *spec.Dataset, error) {
 		return nil, nil, err
 	}
 	dataset, err := r.Dataset(name)
+	if space := r.Project.Space(name); errors.Is(err, runner.ErrNotFound) && space != nil && len(space.Datasets) > 0 {
+		err = invalid("%s is a space\n  hint: name one of its datasets, such as %s", name, space.Datasets[0].ID())
+	}
 	return r, dataset, err
 }
 

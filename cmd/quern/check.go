@@ -1,6 +1,8 @@
 package main
 
 import (
+	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -39,6 +41,10 @@ dataset writes any more.`,
 			}
 			for _, note := range report.Notes {
 				a.out.Printf("%s %s: %s\n", a.out.Paint(terminal.Cyan, "note:"), note.Dataset, note.Text)
+			}
+			nested, _ := fs.Glob(os.DirFS(r.Project.Dir), spec.SpacesDir+"/[^.]*/*.y*ml") // the pattern is well formed
+			for _, path := range nested {
+				a.out.Printf("%s %s is not read: a space lies directly in %s/\n", a.out.Paint(terminal.Cyan, "note:"), path, spec.SpacesDir)
 			}
 			if len(report.Orphans) > 0 {
 				a.printOrphans(report.Orphans)

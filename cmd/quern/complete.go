@@ -54,24 +54,11 @@ func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirecti
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-func spaceNames(project *spec.Project) (names []string) {
-	for _, space := range project.Spaces {
-		names = append(names, space.Name)
-	}
-	return names
-}
-
-func datasetNames(project *spec.Project) (names []string) {
-	for _, space := range project.Spaces {
-		for _, dataset := range space.Datasets {
-			names = append(names, dataset.ID())
-		}
-	}
-	return names
-}
+// What a completer can offer.
+var spaceNames, datasetNames = (*spec.Project).SpaceNames, (*spec.Project).DatasetIDs
 
 func spaceAndDatasetNames(project *spec.Project) []string {
-	return append(spaceNames(project), datasetNames(project)...)
+	return append(project.SpaceNames(), project.DatasetIDs()...)
 }
 
 func connectionNames(project *spec.Project) []string {

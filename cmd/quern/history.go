@@ -38,7 +38,11 @@ func historyCommand(a *app) *cobra.Command {
 		if filter.Status = catalog.Status(*status); len(args) > 0 {
 			filter.Space = args[0]
 		}
-		runs, err := a.history(cmd.Context(), filter)
+		history, err := a.catalog(cmd.Context())
+		if err != nil {
+			return err
+		}
+		runs, err := a.history(cmd.Context(), history, filter)
 		switch {
 		case err != nil:
 			return err
@@ -51,7 +55,11 @@ func historyCommand(a *app) *cobra.Command {
 		default:
 			a.printHistory(runs)
 		}
-		return nil
+		others, err := otherEnvironments(cmd.Context(), history)
+		if others != "" {
+			a.err.Printf("%s\n", a.err.Paint(terminal.Faint, "Other environments have runs too: "+others))
+		}
+		return err
 	}
 	return cmd
 }
@@ -65,11 +73,18 @@ func (a *app) catalog(ctx context.Context) (*catalog.Catalog, error) {
 	return r.Catalog(ctx, false)
 }
 
-func (a *app) history(ctx context.Context, filter catalog.Filter) ([]*catalog.Run, error) {
-	history, err := a.catalog(ctx)
-	if err != nil {
-		return nil, err
+// otherEnvironments says how to see the runs that this environment's history leaves out. It is empty if there are none.
+func otherEnvironments(ctx context.Context, history *catalog.Catalog) (string, error) {
+	names, err := history.OtherEnvironments(ctx)
+	for i, name := range names {
+		if names[i] = "--env " + shellWord(name); name == "" {
+			names[i] = "without --env or QUERN_ENV"
+		}
 	}
+	return strings.Join(names, ", "), err
+}
+
+func (a *app) history(ctx context.Context, history *catalog.Catalog, filter catalog.Filter) ([]*catalog.Run, error) {
 	space := a.runner.Project.Space(filter.Space)
 	if space != nil {
 		filter.Space = space.Name
@@ -77,7 +92,7 @@ func (a *app) history(ctx context.Context, filter catalog.Filter) ([]*catalog.Ru
 	runs, err := history.History(ctx, filter)
 	// A space whose file is gone still has its history.
 	if err == nil && len(runs) == 0 && space == nil && filter.Space != "" {
-		return nil, diag.Errorf(diag.Pos{}, "there is no space %q", filter.Space).Suggest(filter.Space, spaceNames(a.runner.Project))
+		return nil, diag.Errorf(diag.Pos{}, "there is no space %q", filter.Space).Suggest(filter.Space, a.runner.Project.SpaceNames())
 	}
 	return runs, err
 }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/cmd/quern/terminal"
+	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -21,16 +23,22 @@ func logCommand(a *app) *cobra.Command {
 		Use:     "log [RUN]",
 		GroupID: groupInspect,
 		Short:   "Show every statement of a run, with its time and rows",
-		Long: `Log shows a run, by default the latest: each dataset's outcome and samples of its
-record errors, and every statement with its SQL, time, rows and error.`,
+		Long: `Log shows a run, by default the latest that started: each dataset's outcome and
+samples of its record errors, and every statement with its time, rows and error.`,
 		Example: `  quern log
+  quern log 7 --dataset order_lines
   quern log 7 --format json`,
 		Args:              arguments(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
+	only := cmd.Flags().String("dataset", "", "show only the dataset of this `NAME`")
+	_ = cmd.RegisterFlagCompletionFunc("dataset", a.completer(datasetNames))
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		run, err := a.findRun(cmd.Context(), args)
+		if err == nil && *only != "" {
+			err = keepDataset(run, *only)
+		}
 		switch {
 		case err != nil:
 		case *format == formatJSON:
@@ -52,11 +60,7 @@ func (a *app) findRun(ctx context.Context, args []string) (*catalog.Run, error) 
 		return nil, err
 	}
 	if len(args) == 0 {
-		run, err := history.Latest(ctx)
-		if errors.Is(err, catalog.ErrNotFound) {
-			return nil, invalid("nothing has run yet\n  hint: start with `%s`", a.suggest("run"))
-		}
-		return run, err
+		return a.latestRun(ctx, history)
 	}
 	id, err := strconv.ParseInt(args[0], 10, 64)
 	if err != nil {
@@ -67,6 +71,34 @@ func (a *app) findRun(ctx context.Context, args []string) (*catalog.Run, error) 
 		return nil, invalid("there is no run %d\n  hint: `%s` lists them", id, a.suggest("history"))
 	}
 	return run, err
+}
+
+// latestRun passes over the runs that never started, since the one that stopped them has the statements.
+func (a *app) latestRun(ctx context.Context, history *catalog.Catalog) (*catalog.Run, error) {
+	runs, err := history.History(ctx, catalog.Filter{})
+	if i := slices.IndexFunc(runs, func(run *catalog.Run) bool { return !neverStarted(run) }); err == nil && i > 0 {
+		return history.Run(ctx, runs[i].ID)
+	}
+	if run, err := history.Latest(ctx); !errors.Is(err, catalog.ErrNotFound) {
+		return run, err
+	}
+	if others, _ := otherEnvironments(ctx, history); others != "" { // it is only a hint
+		return nil, invalid("nothing has run yet in this environment\n  hint: others have runs: %s", others)
+	}
+	return nil, invalid("nothing has run yet\n  hint: start with `%s`", a.suggest("run"))
+}
+
+// keepDataset leaves of a run only one dataset, named with or without its space.
+func keepDataset(run *catalog.Run, name string) error {
+	var names []string
+	for _, dataset := range run.Datasets {
+		if strings.EqualFold(name, dataset.Name) || strings.EqualFold(name, run.Space+"."+dataset.Name) {
+			run.Datasets, run.Statements = []*catalog.Dataset{dataset}, nil
+			return nil
+		}
+		names = append(names, dataset.Name)
+	}
+	return diag.Errorf(diag.Pos{}, "run %d, of %s, has no dataset %q", run.ID, run.Space, name).Suggest(name, names)
 }
 
 func (a *app) printLog(run *catalog.Run) {

@@ -23,6 +23,7 @@ type progress struct {
 	ctx       context.Context
 	out       *terminal.Output
 	live      *terminal.Live
+	project   *spec.Project
 	dryRun    bool
 	nameWidth int
 	started   time.Time
@@ -41,8 +42,8 @@ type task struct {
 }
 
 func startProgress(ctx context.Context, out *terminal.Output, project *spec.Project, dryRun bool) *progress {
-	p := &progress{ctx: ctx, out: out, dryRun: dryRun, started: time.Now()}
-	for _, name := range datasetNames(project) {
+	p := &progress{ctx: ctx, out: out, project: project, dryRun: dryRun, started: time.Now()}
+	for _, name := range project.DatasetIDs() {
 		p.nameWidth = max(p.nameWidth, min(terminal.Width(name), widestName))
 	}
 	p.live = out.Live(p.status)
@@ -102,7 +103,11 @@ func (p *progress) task(space, dataset string) *task {
 func (p *progress) printDataset(space string, dataset *catalog.Dataset) {
 	outcome, style := statusWords(dataset.Status), statusStyle(dataset.Status)
 	if dataset.Status == catalog.Succeeded {
-		outcome, style = cmp.Or(changes(dataset), "no rows changed"), terminal.Plain
+		outcome, style = "no rows changed", terminal.Plain
+		if p.project.Space(space).Dataset(dataset.Name).Target.Option == spec.View {
+			outcome = "view defined"
+		}
+		outcome = cmp.Or(changes(dataset), outcome)
 		if dataset.Errors+dataset.Rejected > 0 {
 			style = terminal.Yellow
 		}
@@ -122,8 +127,10 @@ func (p *progress) mark(status catalog.Status) terminal.Painted {
 		sign, word = "✓", "ok  "
 	case catalog.Failed:
 		sign, word = "✗", "FAIL"
-	case catalog.Cancelled, catalog.RolledBack:
+	case catalog.Cancelled:
 		sign, word = "!", "stop"
+	case catalog.RolledBack:
+		sign, word = "↶", "undo"
 	}
 	if !p.out.IsTerminal() {
 		sign = word
@@ -134,7 +141,10 @@ func (p *progress) mark(status catalog.Status) terminal.Painted {
 func (p *progress) printRun(run *catalog.Run) {
 	tally := map[catalog.Status]int{}
 	for _, dataset := range run.Datasets {
-		tally[dataset.Status]++
+		// Its first line said ok, which no longer holds.
+		if tally[dataset.Status]++; dataset.Status == catalog.RolledBack {
+			p.printDataset(run.Space, &catalog.Dataset{Name: dataset.Name, Status: dataset.Status})
+		}
 	}
 	var parts []string
 	for _, status := range []catalog.Status{catalog.Succeeded, catalog.Unchanged, catalog.Failed, catalog.Cancelled, catalog.RolledBack, catalog.Skipped} {
@@ -152,6 +162,9 @@ func (p *progress) printRun(run *catalog.Run) {
 	}
 	p.live.Printf("%s %s in %s (%s)\n", p.out.Paint(terminal.Bold, title), p.out.Paint(statusStyle(run.Status), statusWords(run.Status)),
 		cmp.Or(elapsed(run.StartedAt, run.FinishedAt), duration(0)), summary)
+	if neverStarted(run) && p.ctx.Err() == nil {
+		p.live.Printf("    %s\n", run.Error)
+	}
 }
 
 // status returns a line for each task.

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/quern-dev/quern/compiler/spec"
 )
 
 func init() { register(pruneCommand) }
@@ -40,15 +41,16 @@ history. That changes no data.`,
 			if keep < 0 {
 				return invalid("--keep cannot be negative")
 			}
-			before, err := ago(olderThan, time.Now())
-			if err == nil {
-				_, err = a.project()
+			age, understood := spec.ParseDuration(cmp.Or(olderThan, "0s"))
+			if !understood {
+				return invalid("--older-than takes an age such as 90d or 12h, not %q", olderThan)
 			}
+			_, err := a.project()
 			if err == nil && tables {
 				err = a.pruneTables(cmd.Context(), yes)
 			}
 			if err == nil && runs {
-				err = a.pruneRuns(cmd.Context(), before, keep)
+				err = a.pruneRuns(cmd.Context(), time.Now().Add(-age), keep)
 			}
 			return err
 		},
@@ -59,22 +61,6 @@ history. That changes no data.`,
 	cmd.Flags().IntVar(&keep, "keep", 1, "keep the last `N` runs of each space, however old")
 	a.tokenFlag(cmd)
 	return cmd
-}
-
-// ago returns the time that lies an age before now. No age is now.
-func ago(age string, now time.Time) (time.Time, error) {
-	if age == "" {
-		return now, nil
-	}
-	if digits, found := strings.CutSuffix(age, "d"); found {
-		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
-			return now.AddDate(0, 0, -int(days)), nil
-		}
-	}
-	if span, err := time.ParseDuration(age); err == nil && span >= 0 {
-		return now.Add(-span), nil
-	}
-	return now, invalid("--older-than takes an age such as 90d or 12h, not %q", age)
 }
 
 func (a *app) pruneTables(ctx context.Context, yes bool) error {

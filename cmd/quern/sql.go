@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/runner/engines"
 )
 
@@ -57,10 +56,9 @@ the same names and flags as run.`,
 
 func (a *app) printSelect(ctx context.Context, name, dialect string) error {
 	r, dataset, err := a.dataset(name)
-	if err != nil {
-		if r != nil && r.Project.Space(name) != nil && len(diag.MistakesIn(err)) == 0 {
-			return invalid("%s is a space\n  hint: name one of its datasets, or add --script for all their statements", name)
-		}
+	if is[invalidError](err) && r != nil {
+		return invalid("%w, or add --script for all their statements", err)
+	} else if err != nil {
 		return err
 	}
 	sql, err := r.Select(ctx, dataset, dialect)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +87,11 @@ func totals(run *catalog.Run) *catalog.Dataset {
 		sum.Errors += dataset.Errors
 	}
 	return &sum
+}
+
+// neverStarted reports whether a run was cancelled before its first dataset, as when a space that it reads has failed.
+func neverStarted(run *catalog.Run) bool {
+	return run.Status == catalog.Cancelled && !slices.ContainsFunc(run.Datasets, func(d *catalog.Dataset) bool { return d.Status != catalog.Skipped })
 }
 
 func statusWords(status catalog.Status) string { return strings.ReplaceAll(string(status), "_", " ") }

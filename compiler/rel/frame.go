@@ -3,6 +3,7 @@ package rel
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/expr"
@@ -162,6 +163,11 @@ func (f *Frame) unknown(path []string, pos diag.Pos) *diag.Mistake {
 		}
 	}
 	mistake := diag.Errorf(pos, "unknown column %q", written).Suggest(written, names)
+	if strings.Contains(written, ",") {
+		mistake.WithHint("several columns are written as a list: [%s]", written)
+	} else if diag.Closest(written, names) == "" && pos.Width == utf8.RuneCountInString(written)+len(`""`) {
+		mistake.WithHint("double quotes hold a column's name, and text goes in single ones: '%s'. Otherwise %s", written, mistake.Hint)
+	}
 	if len(path) > 1 && f.Index(path[len(path)-1]) >= 0 && !slices.ContainsFunc(f.Columns, func(c Column) bool { return c.Qualifier != "" }) {
 		mistake.WithHint("after fields, write just %s", path[len(path)-1])
 	}

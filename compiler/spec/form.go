@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -157,7 +158,8 @@ func object[T any](what string, defaults T, keys ...key[T]) *form[T] {
 			if at := slices.Index(names, entry.key.Value); at >= 0 {
 				keys[at].read(r, entry.value, &result)
 			} else if r.faults++; len(r.mistakes) <= MaxMistakes {
-				r.fail(entry.key.Pos, "unknown key %q in %s", entry.key.Value, what).Suggest(entry.key.Value, names)
+				mistake := r.fail(entry.key.Pos, "unknown key %q in %s", entry.key.Value, what).Suggest(entry.key.Value, names)
+				mistake.Hint = cmp.Or(misplaced(what, entry), mistake.Hint)
 				n.meant = append(n.meant, diag.Closest(entry.key.Value, names))
 			}
 		}

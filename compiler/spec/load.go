@@ -50,7 +50,7 @@ func Load(dir string, options Options) (*Project, diag.List) {
 
 	settings := project.readSettings(files, options.Environment)
 	mistakes = append(mistakes, settings.mistakes...)
-	mistakes = append(mistakes, project.overrideTokens(options.Tokens)...)
+	mistakes = append(mistakes, project.overrideTokens(options.Tokens, files)...)
 	mistakes = append(mistakes, project.readSpaces(files, settings.anyConnection)...)
 	mistakes = append(mistakes, project.checkReaders()...)
 

@@ -44,6 +44,24 @@ type Project struct {
 // Space returns the space of that name, ignoring case, or nil.
 func (p *Project) Space(name string) *Space { return p.spaces[strings.ToLower(name)] }
 
+// SpaceNames lists the names of the spaces.
+func (p *Project) SpaceNames() (names []string) {
+	for _, space := range p.Spaces {
+		names = append(names, space.Name)
+	}
+	return names
+}
+
+// DatasetIDs lists every dataset as space.dataset.
+func (p *Project) DatasetIDs() (ids []string) {
+	for _, space := range p.Spaces {
+		for _, dataset := range space.Datasets {
+			ids = append(ids, dataset.ID())
+		}
+	}
+	return ids
+}
+
 // Token is a named value. Its type comes from how it was written: 0.08, 2024-01-31, true, "007".
 // Value is in the canonical text of types.Value.
 type Token struct {

@@ -157,22 +157,13 @@ func (p *Project) checkReaders() (mistakes diag.List) {
 				continue
 			}
 			if known == nil {
-				known = p.datasetIDs()
+				known = p.DatasetIDs()
 			}
 			mistakes.Add(id.Pos, "unknown dataset %q for the reader %s", id.Value, name).
 				WithHint("write it as space.dataset").Suggest(id.Value, known)
 		}
 	}
 	return mistakes
-}
-
-func (p *Project) datasetIDs() (ids []string) {
-	for _, space := range p.Spaces {
-		for _, dataset := range space.Datasets {
-			ids = append(ids, dataset.ID())
-		}
-	}
-	return ids
 }
 
 // connection is the name of one of the project's connections.

@@ -138,18 +138,23 @@ func whole[V int | int64](least, most V) *form[V] {
 var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d`)
 
 var duration = parsed("a duration such as 90s, 15m, 1h or 2d", scalarSchema, func(text Text) (time.Duration, error) {
+	if value, understood := ParseDuration(text.Value); understood {
+		return value, nil
+	}
+	return 0, errUnfit
+})
+
+// ParseDuration reads a duration such as 90s, 1h30m or 2d.
+func ParseDuration(text string) (time.Duration, bool) {
 	var total time.Duration
-	rest := strings.ReplaceAll(text.Value, " ", "")
+	rest := strings.ReplaceAll(text, " ", "")
 	if days := leadingDays.FindStringSubmatch(rest); days != nil {
 		hours, _ := time.ParseDuration(days[1] + "h")
 		total, rest = 24*hours, "0s"+rest[len(days[0]):]
 	}
 	value, err := time.ParseDuration(rest)
-	if err != nil || value < 0 || total+value < 0 {
-		return 0, errUnfit
-	}
-	return total + value, nil
-})
+	return total + value, err == nil && value >= 0 && total+value >= 0
+}
 
 var date = parsed("a date such as 2024-01-31", scalarSchema, func(text Text) (time.Time, error) {
 	day, err := time.Parse(types.DateLayout, text.Value)

@@ -103,7 +103,7 @@ func parseMoment(kind types.Kind, text string, layouts ...string) (Token, bool) 
 }
 
 // overrideTokens applies --token. A declared token keeps its kind.
-func (p *Project) overrideTokens(overrides map[string]string) (mistakes diag.List) {
+func (p *Project) overrideTokens(overrides map[string]string, files projectFiles) (mistakes diag.List) {
 	declared := map[string]string{}
 	for name := range p.Tokens {
 		declared[strings.ToLower(name)] = name
@@ -112,6 +112,8 @@ func (p *Project) overrideTokens(overrides map[string]string) (mistakes diag.Lis
 		name, text := given, overrides[given]
 		if known, found := declared[strings.ToLower(given)]; found {
 			name = known
+		} else if meant := diag.Closest(given, slices.Sorted(maps.Values(declared))); meant != "" && !files.mention(given) {
+			mistakes.Add(diag.Pos{}, "--token %s: no dataset uses such a token", given).WithHint("did you mean %q?", meant)
 		}
 		kind := p.Tokens[name].Type.Kind
 		if kind == types.Null {
@@ -124,4 +126,14 @@ func (p *Project) overrideTokens(overrides map[string]string) (mistakes diag.Lis
 		}
 	}
 	return mistakes
+}
+
+// mention reports whether some space holds a token of that name.
+func (f projectFiles) mention(token string) bool {
+	pattern := regexp.MustCompile(`(?i)\{\{\s*` + regexp.QuoteMeta(strings.ToValidUTF8(token, "")) + `\s*\}\}`)
+	paths, _ := f.spaces() // reading the spaces reports these errors
+	return slices.ContainsFunc(paths, func(path string) bool {
+		content, _ := f.read(path)
+		return pattern.Match(content)
+	})
 }

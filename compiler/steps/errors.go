@@ -36,7 +36,7 @@ func (p *Pipeline) Filter(frame *rel.Frame, title string, condition *tree.Expr) 
 }
 
 func (p *Pipeline) outside(frame *rel.Frame, title string) *step {
-	return &step{Pipeline: p, frame: frame, title: title, onError: spec.OnError{Mode: spec.Fail}}
+	return &step{Pipeline: p, frame: frame, entry: frame.Columns, title: title, onError: spec.OnError{Mode: spec.Fail}}
 }
 
 // compute adds a field for e, dealing with its faults as the step says. Previous is what ignore keeps, or nil.

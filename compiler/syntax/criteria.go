@@ -24,13 +24,15 @@ type Comparison struct {
 }
 
 var (
-	notPattern      = regexp.MustCompile(`(?i)^\s*not\s+`)
-	nullPattern     = regexp.MustCompile(`(?i)^is\s+(not\s+)?null\s*(,|$)`)
+	notPattern  = regexp.MustCompile(`(?i)^\s*not\s+`)
+	nullPattern = regexp.MustCompile(`(?i)^is\s+(not\s+)?null(\s*,|$|\s+(?:and|or)\s)`)
+	// sqlPattern finds what would otherwise be taken for a value, and silently match nothing.
+	sqlPattern      = regexp.MustCompile(`(?i)^(in\s*\(.*\)$|i?like\s+['"%]|i?like\s+\S*%$)`)
 	betweenPattern  = regexp.MustCompile(`(?i)^between\s+`)
 	operatorPattern = regexp.MustCompile(`^(<=|>=|<>|!=|==|=|<|>)\s*`)
 	// Each of these ends an unquoted value.
 	andPattern           = regexp.MustCompile(`(?i)\s+and\s+|,`)
-	andComparisonPattern = regexp.MustCompile(`(?i)\s+(and|or)\s+[<>=!]|,`)
+	andComparisonPattern = regexp.MustCompile(`(?i)\s+(and|or)\s+([<>=!]|between\s|is\s+(not\s+)?null\b)|,`)
 	commaPattern         = regexp.MustCompile(`,`)
 	joinPattern          = regexp.MustCompile(`(?i)^\s+(and|or)\s+`)
 )
@@ -90,6 +92,30 @@ func (p *criteriaParser) acceptAnd() bool {
 }
 
 func (p *criteriaParser) alternative() ([]Comparison, *Error) {
+	if sqlPattern.MatchString(p.rest()) {
+		return nil, errorAt(Span{p.at, len(p.source)}, "write values as a, b and a pattern as A*, or move it to where. To match this very text, put it in a list",
+			"criteria have no in or like")
+	}
+	if !nullPattern.MatchString(p.rest()) && !betweenPattern.MatchString(p.rest()) && !operatorPattern.MatchString(p.rest()) {
+		value, mistake := p.value("=", commaPattern)
+		if !value.Quoted && strings.ContainsAny(value.Value, "*?") {
+			value.Operator = "matches"
+		}
+		return []Comparison{value}, mistake
+	}
+	var all []Comparison
+	for more := true; more; more = p.acceptAnd() {
+		parts, mistake := p.comparison()
+		if mistake != nil {
+			return nil, mistake
+		}
+		all = append(all, parts...)
+	}
+	return all, nil
+}
+
+// comparison reads one part of an and. Between gives two.
+func (p *criteriaParser) comparison() ([]Comparison, *Error) {
 	if match := p.accept(nullPattern); match != nil {
 		p.at -= len(match[2])
 		if match[1] != "" {
@@ -102,29 +128,15 @@ func (p *criteriaParser) alternative() ([]Comparison, *Error) {
 		if mistake != nil || !p.acceptAnd() {
 			return nil, errorAt(Span{start, p.at}, "write between 1 and 9", "between needs two values")
 		}
-		high, mistake := p.value("<=", commaPattern)
+		high, mistake := p.value("<=", andComparisonPattern)
 		return []Comparison{low, high}, mistake
 	}
-	if !operatorPattern.MatchString(p.rest()) {
-		value, mistake := p.value("=", commaPattern)
-		if !value.Quoted && strings.ContainsAny(value.Value, "*?") {
-			value.Operator = "matches"
-		}
-		return []Comparison{value}, mistake
+	operator := p.accept(operatorPattern)
+	if operator == nil {
+		return nil, errorAt(Span{p.at, len(p.source)}, "and only joins comparisons, as in >= 1 and < 9", "expected a comparison")
 	}
-	var all []Comparison
-	for more := true; more; more = p.acceptAnd() {
-		operator := p.accept(operatorPattern)
-		if operator == nil {
-			return nil, errorAt(Span{p.at, len(p.source)}, "and only joins comparisons, as in >= 1 and < 9", "expected a comparison")
-		}
-		value, mistake := p.value(comparisons[operator[1]], andComparisonPattern)
-		if mistake != nil {
-			return nil, mistake
-		}
-		all = append(all, value)
-	}
-	return all, nil
+	value, mistake := p.value(comparisons[operator[1]], andComparisonPattern)
+	return []Comparison{value}, mistake
 }
 
 func (p *criteriaParser) value(operator string, end *regexp.Regexp) (Comparison, *Error) {

@@ -135,6 +135,8 @@ func lex(source string) ([]lexeme, *Error) {
 			length = 2
 		case strings.ContainsRune("‘’“”", r):
 			return nil, errorAt(Span{at, at + length}, "use ' around text and \" around a name", "%c is a typographic quote", r)
+		case r == '&' || r == '!':
+			return nil, errorAt(Span{at, at + length}, "write and, or and not in words; a name with such characters goes in double quotes", "unexpected %q", r)
 		case !strings.ContainsRune("+-*/%=<>(),.#", r):
 			return nil, errorAt(Span{at, at + length}, "a name with such characters goes in double quotes", "unexpected %q", r)
 		}

@@ -29,6 +29,8 @@ var (
 	webPort       = regexp.MustCompile(`\bhttps?://[\w.-]+:(\d{1,5})[/?]`)
 	queryPassword = regexp.MustCompile(`(?i)[?&;]\w*(?:password|passwd|pwd|passcode|secret|token|privatekey)=([^&;\s"]+)`)
 	dsnPassword   = regexp.MustCompile(`:(\S+)@(?:tcp|unix)\(`)
+	// variable stands for a password in a line of YAML, and its name is what a mistake there is about.
+	variable = regexp.MustCompile(`^\$\{\w+\}$`)
 )
 
 // Redactor hides a fixed set of secrets. It is safe for concurrent use, and a nil one hides only the passwords of URLs.
@@ -117,7 +119,7 @@ func (r *Redactor) Text(text string) string {
 func passwords(text string) (spans []span) {
 	add := func(pattern *regexp.Regexp, but []span) {
 		for _, s := range groups(pattern, text) {
-			if !slices.ContainsFunc(but, func(b span) bool { return b.start == s.start }) {
+			if !slices.ContainsFunc(but, func(b span) bool { return b.start == s.start }) && !variable.MatchString(text[s.start:s.end]) {
 				spans = append(spans, s)
 			}
 		}
