@@ -38,6 +38,14 @@ type Warehouse interface {
 	Ask(question plan.Statement, tables []types.TableName) (types.Result, error)
 	// Execute runs the statements that a question must wait for.
 	Execute(statements []plan.Statement) error
+	// Snapshot is nil outside a run, and where the dialect has no Versioning.
+	Snapshot() Snapshot
+}
+
+// Snapshot is the warehouse as a run's transaction sees it.
+type Snapshot interface {
+	Version(table types.TableName) (plan.Version, error)
+	Moment() (plan.Moment, error)
 }
 
 // Schema is what a schema holds. One that does not exist has the name that it would be created under.

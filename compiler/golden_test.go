@@ -57,6 +57,7 @@ func goldenWorlds(t *testing.T) (worlds []*goldenWorld) {
 
 func (w *goldenWorld) Warehouse(string) (compiler.Warehouse, error) { return w, nil }
 func (w *goldenWorld) Dialect() *dialects.Dialect                   { return w.dialect }
+func (w *goldenWorld) Snapshot() compiler.Snapshot                  { return nil }
 func (w *goldenWorld) Execute([]plan.Statement) error               { return nil }
 func (w *goldenWorld) Describe(string) ([]types.Column, error)      { return w.tables[0].Columns, nil }
 

@@ -38,9 +38,12 @@ func (b *builder) planLoads() {
 	b.checkReaders()
 
 	record := b.own.record
-	record.Definition, record.Versions = b.definition(), nil
+	record.Definition, record.Versions, record.Moment = b.definition(), nil, nil
 	same := b.own.existing != nil && b.previous.Definition == record.Definition && !b.options.FullRefresh
 	own.Verified, own.Recent, own.Feed = same, b.planSync(same), b.directFeed()
+	if own.Recent == nil {
+		own.Recent = b.writtenRows(same)
+	}
 	b.countErrors()
 
 	var loads []pendingLoad
@@ -70,7 +73,7 @@ func (b *builder) planLoads() {
 	}
 	b.planChecks(rows)
 	b.planEscalation(rows)
-	b.mirrored = b.mirrored && own.Recent == nil
+	b.mirrored = b.mirrored && (own.Recent == nil || !b.syncs())
 
 	b.plan.Statements, b.plan.Cleanup = b.script.Take(), append(b.plan.Cleanup, b.script.Cleanup...)
 	b.plan.Landings = b.land(b.script.Queries)
@@ -261,48 +264,5 @@ func (b *builder) forgetOldCopies() {
 			drop := plan.Statement{Kind: plan.Define, Purpose: "drop a copy that is no longer read", Table: record.Table, SQL: b.site.dialect.Drop(tree.Table{Name: record.Table})}
 			b.plan.Cleanup, b.plan.Expire = append(b.plan.Cleanup, drop), append(b.plan.Expire, record)
 		}
-	}
-}
-
-// planProof says how the dataset can be shown to be current, where nothing but its tables' rows decides its own.
-func (b *builder) planProof(same bool) {
-	dataset, p := b.dataset, &b.plan
-	sideEffects := len(p.Writes) > len(b.landings)+1 || b.writes != nil || dataset.Rejects.IsSet() || dataset.Escalation != nil ||
-		slices.ContainsFunc(p.Statements, func(s plan.Statement) bool { return s.Kind == plan.Errors })
-	if b.table == nil || b.Unsteady != "" || sideEffects || dataset.Partition != nil || dataset.Transitory || dataset.Target.Option == spec.View {
-		return
-	}
-	var checks []string
-	for _, statement := range p.Statements {
-		if statement.Check {
-			checks = append(checks, statement.SQL)
-		}
-	}
-	same = same && !slices.ContainsFunc(p.Statements, func(s plan.Statement) bool { return s.Kind == plan.Define && s.Table == b.own.name })
-	record := b.own.record
-	record.Checks = dialects.Digest(checks...)
-	same = same && b.previous.Checks == record.Checks
-	off := func(in *input) bool { return in.source.Sync.Mode == spec.SyncOff }
-	if slices.ContainsFunc(b.inputs, off) && !slices.ContainsFunc(b.inputs, func(in *input) bool { return !isStatic(in) }) {
-		p.Unchanged = same && p.Landings == nil && !b.targetIsEmpty()
-		b.mirrored = b.mirrored && !p.Unchanged
-		return
-	}
-	written := writtenName(dataset.Space, dataset.Target.Table)
-	if !b.site.dialect.Has(tree.RowVersions) || dataset.Target.Option == spec.Append || b.syncs() || p.Disturbs ||
-		slices.Contains(p.Reads, b.own.name) || len(b.graph.writersOf(b.site.name, written)) > 1 {
-		return
-	}
-	tables := append(slices.Clone(p.Reads), b.own.name)
-	for _, name := range tables {
-		_, _, table, _ := b.site.find(name)
-		landed := slices.ContainsFunc(b.landings, func(l *landing) bool { return l.name == name })
-		opaque := func(c types.Column) bool { return c.Type.Restricted || c.Type.Kind == types.Other }
-		if !landed && (table == nil || !table.Plain || slices.ContainsFunc(table.Columns, opaque)) {
-			return
-		}
-	}
-	if p.Proof = (&plan.Proof{Tables: tables, Record: record}); same {
-		p.Proof.Last = b.previous.Versions
 	}
 }

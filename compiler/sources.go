@@ -29,6 +29,8 @@ type input struct {
 	optional, tested bool
 	// marked is the field that says whether a row is recent, once a union has hidden the source's own stamp.
 	marked tree.FieldID
+	// writer is the hidden field for the transaction that wrote each row, if it is read.
+	writer tree.FieldID
 }
 
 var joinKinds = map[spec.JoinKind]tree.JoinKind{

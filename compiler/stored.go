@@ -37,11 +37,7 @@ func (b *builder) readStored(in *input) *rel.Frame {
 	}
 	var frame *rel.Frame
 	if found.site == b.site {
-		var keys [][]string
-		if in.table = found.table; found.table != nil {
-			keys = found.table.Keys
-		}
-		frame = scan(b.fields, found.source, found.columns, keys)
+		frame = b.scanInput(in, found)
 		b.inherit(frame, found)
 	} else {
 		frame = b.readRemote(in, found)

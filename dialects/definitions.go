@@ -41,6 +41,9 @@ type Definitions struct {
 	IndexColumns func(d *Dialect, columns []types.Column) []string
 	// Truncate empties a table inside the transaction, and Analyze gives it statistics there.
 	Truncate, Analyze string
+	// AnalyzeKey gives statistics for {columns} only. It is set where changes are best applied in the order of their key,
+	// which a planner only sees with them.
+	AnalyzeKey string
 	// Snapshot opens a transaction in which every statement sees the same data.
 	// LockSources then keeps {tables} from being emptied under it.
 	Snapshot, LockSources string

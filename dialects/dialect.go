@@ -14,6 +14,8 @@ type Dialect struct {
 	Names
 	Syntax
 	Definitions
+	// Versioning is nil where nothing cheap and exact shows which rows have changed.
+	Versioning *Versioning
 
 	// TypeName spells a column's type, and CastName the target of a CAST.
 	TypeName, CastName func(types.Type) string

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // Insert prints INSERT … SELECT.
@@ -79,6 +80,9 @@ func (d *Dialect) Apply(merge tree.Merge) ([]string, error) {
 	changes := p.source(merge.Changes, nil)
 	var statements []string
 	if d.Merge {
+		if merge.Order != nil {
+			changes = p.sorted(merge.Changes, merge.Order)
+		}
 		statements = p.merges(merge, "MERGE INTO "+target+d.MergeHint+" AS "+alias+"\nUSING "+changes)
 	} else {
 		join := func(template string, action tree.MergeAction) {
@@ -102,6 +106,15 @@ func (d *Dialect) Apply(merge tree.Merge) ([]string, error) {
 	query := &tree.Query{Items: merge.Insert.Set, From: merge.Changes, Where: []*tree.Expr{merge.Insert.When}}
 	insert, err := d.Insert(tree.Insert{Table: *merge.Target.Table, Query: query})
 	return append(statements, insert), errors.Join(p.err, err)
+}
+
+// sorted prints a table that has been entered, with its rows in an order.
+func (p *printer) sorted(source *tree.Source, order []types.Column) string {
+	names := make([]string, len(order))
+	for i, column := range order {
+		names[i] = p.stored(column.Name)
+	}
+	return "(SELECT * FROM " + p.hold(p.TableName(*source.Table)) + " ORDER BY " + strings.Join(names, ", ") + ") AS " + p.made(source.Alias)
 }
 
 func (p *printer) merges(merge tree.Merge, head string) []string {

@@ -43,8 +43,7 @@ type verdictError struct{ error }
 
 func (x *executor) count(slots ...plan.Slot) (total int64) {
 	for _, slot := range slots {
-		n, _ := strconv.ParseInt(x.slots[slot].Text, 10, 64) // an empty slot is 0
-		total += n
+		total += x.slots[slot].Int()
 	}
 	return total
 }
@@ -100,8 +99,7 @@ func (x *executor) send(statement plan.Statement) error {
 			x.slots[slot] = first[i]
 		}
 	case plan.Errors:
-		total, _ := strconv.ParseInt(first[0].Text, 10, 64) // it is a count
-		x.add(total, statement.Into)
+		x.add(first[0].Int(), statement.Into)
 		for _, row := range result.Rows {
 			x.samples = append(x.samples, catalog.RecordError{Step: statement.Step, Reason: row[1].Text, Value: x.world.redactor.Text(excerpt(row[2].Text))})
 		}

@@ -68,7 +68,7 @@ var limitations = []limitation{
 			d := full(server)
 			d.TemporaryTables, d.TransactionalDDL, d.CreateAs, d.IndexesKeys = false, false, false, false
 			d.Snapshot, d.LockSources, d.Analyze = "", "", ""
-			delete(d.Functions, tree.RowVersions)
+			d.Versioning = nil
 			return d
 		},
 	},

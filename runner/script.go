@@ -188,6 +188,9 @@ func (s *scriptWriter) transaction(plans []*plan.Dataset, cleanup []plan.Stateme
 		if p.Proof != nil && p.Proof.Last != nil || p.Unchanged {
 			s.WriteString(comment("A run skips this dataset if neither its sources nor its target have changed."))
 		}
+		if p.Proof != nil && p.Proof.Last != nil && !p.Proof.Rewrites {
+			s.WriteString(comment("Where it can prove which rows have changed, it compares only those."))
+		}
 		s.WriteString("\n")
 		s.statements(slices.DeleteFunc(slices.Concat(p.Landings, p.Statements), apart)...)
 	}

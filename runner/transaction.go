@@ -92,7 +92,7 @@ func (s *spaceRun) transact(datasets []*spec.Dataset, last bool) error {
 }
 
 func (t *transaction) try() (err error) {
-	t.attempt = attempt{touched: map[types.TableName]bool{}}
+	t.attempt = attempt{touched: map[types.TableName]bool{}, proofs: newProofs()}
 	t.work = t.executorFor(nil)
 	if t.compiler == nil {
 		t.compiler = compiler.New(t.graph, t.world, t.options)
@@ -191,7 +191,9 @@ func (t *transaction) run(dataset *spec.Dataset) error {
 	}
 	outcome.Inserted, outcome.Updated, outcome.Deleted = work.count(plan.Inserted), work.count(plan.Updated), work.count(plan.Deleted)
 	t.touch(slices.Concat(p.Reads, p.Writes))
-	t.keepRecords(p, unchanged)
+	if t.keepRecords(p, unchanged); !unchanged && p.Proof != nil {
+		t.awaitVersions(p.Proof, outcome.Inserted)
+	}
 	if total := work.count(plan.Escalated); total > 0 {
 		t.escalations = append(t.escalations, escalation{dataset, work.escalated, total})
 	}

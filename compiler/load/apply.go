@@ -7,6 +7,7 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -40,6 +41,7 @@ func (l *loader) apply(changes changeTable, counted tally) {
 			repeated.Relation, l.key(repeated))
 		l.Statements[len(l.Statements)-1].OnlyIf = &plan.Condition{Plus: []plan.Slot{l.slot(plan.Updated), l.slot(plan.Deleted)}, Meaning: "rows differ"}
 	}
+	order := l.prepareOrder(changes, counted)
 	for _, branch := range split {
 		condition, purpose := counted.some, "apply the changes"
 		if branch == nullKeys {
@@ -48,6 +50,9 @@ func (l *loader) apply(changes changeTable, counted tally) {
 		merge := l.merge(source, values, branch, len(split) > 1)
 		if merge.Updates == nil && merge.Delete == nil && merge.Insert == nil {
 			continue
+		}
+		if branch != nullKeys {
+			merge.Order = order
 		}
 		statements, err := l.Dialect.Apply(merge)
 		for _, sql := range statements {
@@ -59,6 +64,22 @@ func (l *loader) apply(changes changeTable, counted tally) {
 		versions := &tree.Query{Items: items, From: source, Where: []*tree.Expr{isAction(values[0], toInsert, toVersion)}}
 		l.Add(plan.Statement{Purpose: "add the new versions", SQL: l.insert(l.table, versions), OnlyIf: counted.some})
 	}
+}
+
+// prepareOrder returns the columns by which to apply the changes, or nil. In any other order than the key's,
+// many changes visit each page of the target and of its index many times.
+func (l *loader) prepareOrder(changes changeTable, counted tally) []types.Column {
+	const many = 20000
+	key := Pick(changes.columns[1:], l.Key)
+	mayLackOrder := func(column types.Column) bool { return column.Type.Kind == types.Other }
+	if l.Dialect.AnalyzeKey == "" || slices.ContainsFunc(key, mayLackOrder) {
+		return nil
+	}
+	l.Add(plan.Statement{
+		Purpose: "gather statistics", SQL: l.Dialect.OnIndex(l.Dialect.AnalyzeKey, changes.Table, dialects.Index{Columns: key}),
+		OnlyIf: &plan.Condition{Plus: counted.some.Plus, Margin: many, Meaning: "there are many changes"},
+	})
+	return key
 }
 
 // count appends the query that counts each action.

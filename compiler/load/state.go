@@ -163,16 +163,3 @@ func SaveRecords(d *dialects.Dialect, saved, forgotten []*plan.Record) ([]plan.S
 	}
 	return statements, nil
 }
-
-// Versions returns the query that gives each table's position in the list and its version.
-func Versions(d *dialects.Dialect, tables []types.TableName) (string, error) {
-	query := &tree.Query{}
-	for i, name := range tables {
-		table := &tree.Table{Name: name}
-		version := tree.New(tree.RowVersions, tree.TextType, tree.String(d.TableName(*table)))
-		query.Union = append(query.Union, &tree.Query{
-			Items: []tree.Item{{Name: "position", Expr: tree.Int(i)}, {Name: "version", Expr: version}}, From: &tree.Source{Table: table},
-		})
-	}
-	return d.Select(query)
-}

@@ -38,8 +38,10 @@ type Proof struct {
 	// Tables are the sources, then the target.
 	Tables []types.TableName
 	// Last is nil when the definition has changed since they were recorded.
-	Last   map[string]string
+	Last   map[string]Version
 	Record *Record
+	// Rewrites is true when the target ends up with only the rows that the load inserts.
+	Rewrites bool
 }
 
 // Kind says what the runner does with a statement.

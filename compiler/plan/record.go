@@ -39,7 +39,9 @@ type Record struct {
 	// Discovered holds what steps have found in the data.
 	Discovered map[string]string `json:"discovered,omitempty"`
 	// Versions holds the version of each source and of the target, as the last run left them.
-	Versions map[string]string `json:"versions,omitempty"`
+	Versions map[string]Version `json:"versions,omitempty"`
+	// Moment is when they were read.
+	Moment *Moment `json:"moment,omitempty"`
 	// Commit names the transaction that wrote the record, so that a lost reply to COMMIT can be settled.
 	Commit string `json:"commit,omitempty"`
 

@@ -16,6 +16,7 @@ func addDefinitions(d *dialects.Dialect) {
 		d.CreateKey = "CREATE UNIQUE INDEX {name} ON {table} ({columns}) NULLS NOT DISTINCT"
 	}
 	d.Truncate, d.Analyze = "TRUNCATE {table}", "ANALYZE {table}"
+	d.AnalyzeKey = "ANALYZE {table} ({columns})"
 	d.Snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 	d.LockSources = "LOCK TABLE {tables} IN ACCESS SHARE MODE"
 	d.Identity = func(*dialects.Dialect, tree.Table, string) dialects.Automatic {

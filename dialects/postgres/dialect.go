@@ -26,6 +26,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.CastName, d.Stored, d.TextLiteral, d.Literal = castName, stored, textLiteral, literal
 	addFunctions(d)
 	addDefinitions(d)
+	addVersioning(d)
 	return d
 }
 

@@ -21,15 +21,14 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Misread: dialects.MisreadByCharacters(func(text *tree.Expr, characters string) *tree.Expr {
 			return dialects.FillAt(tree.Comparison, tree.Test(tree.Misread, text), "BTRIM({0}, '"+characters+"') <> ''")
 		}),
-		tree.Checksum:    dialects.As("CAST(hashtext({0}) AS BIGINT)"),
-		tree.Upper:       upper(d.Server),
-		tree.Fail:        fail,
-		tree.Read:        read,
-		tree.Store:       store,
-		tree.Declare:     declare,
-		tree.Now:         dialects.As("clock_timestamp()"),
-		tree.LocalNow:    func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "timezone({0}, now())", tree.String(e.Text)) },
-		tree.RowVersions: rowVersions,
+		tree.Checksum: dialects.As("CAST(hashtext({0}) AS BIGINT)"),
+		tree.Upper:    upper(d.Server),
+		tree.Fail:     fail,
+		tree.Read:     read,
+		tree.Store:    store,
+		tree.Declare:  declare,
+		tree.Now:      dialects.As("clock_timestamp()"),
+		tree.LocalNow: func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "timezone({0}, now())", tree.String(e.Text)) },
 
 		tree.Round: func(e *tree.Expr) *tree.Expr {
 			return dialects.Fill(e, "ROUND({*})", asNumeric(e.Args[0]), small(e.Args[1]))
@@ -194,13 +193,6 @@ func store(e *tree.Expr) *tree.Expr {
 
 func declare(e *tree.Expr) *tree.Expr {
 	return dialects.FillAt(tree.Postfix, e, "CAST({0} AS {type})"+collate(e.Type))
-}
-
-// rowVersions changes with every insert, update and delete: a new row has a new writer, and a deleted one changes the count.
-// The catalog's rows cover the changes of columns that touch no row.
-func rowVersions(e *tree.Expr) *tree.Expr {
-	return dialects.Fill(e, "CONCAT_WS(':', COUNT(*), SUM(hash_array_extended(ARRAY[xmin], 0) >> 24), pg_relation_filenode({0}), "+
-		"(SELECT SUM(hash_array(ARRAY[a.xmin])) FROM pg_attribute AS a WHERE a.attrelid = CAST({0} AS REGCLASS)))")
 }
 
 // exact also drops the padding of CHAR(n), as the other engines do.

@@ -149,7 +149,7 @@ func MapOrder(order []Order, change func(*Expr) *Expr) []Order {
 // IsAggregate reports whether e itself folds a group's rows.
 func (e *Expr) IsAggregate() bool {
 	switch e.Op {
-	case Count, Sum, Average, Min, Max, StringAgg, JSONAgg, RowVersions:
+	case Count, Sum, Average, Min, Max, StringAgg, JSONAgg:
 		return e.Over == nil
 	}
 	return false

@@ -27,8 +27,8 @@ const (
 	// Now is the database's clock, and LocalNow its wall time in zone Text.
 	Now      Op = "now"
 	LocalNow Op = "local_now"
-	// RowVersions is an aggregate over the stored table named in Args[0]: text that changes whenever any row of it does.
-	RowVersions Op = "row_versions"
+	// WrittenSince is true if the row's writer in Args[0] is the transaction numbered Args[1] or a later one, but not Args[2].
+	WrittenSince Op = "written_since"
 )
 
 // Logic and comparison.

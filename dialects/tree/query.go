@@ -166,6 +166,8 @@ type Merge struct {
 	On              *Expr
 	Delete, Insert  *MergeAction
 	Updates         []MergeAction
+	// Order, if set, names the columns of Changes by which to take its rows.
+	Order []types.Column
 }
 
 // MergeAction is what to do for the changes that meet When.

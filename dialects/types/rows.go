@@ -3,6 +3,7 @@ package types
 import (
 	"iter"
 	"slices"
+	"strconv"
 )
 
 // Value is one cell, as canonical text so that no digit is lost between engines:
@@ -26,6 +27,12 @@ type Value struct {
 
 // ValueOf returns a cell that is not NULL.
 func ValueOf(text string) Value { return Value{Text: text, Valid: true} }
+
+// Int reads a cell that is known to be a whole number, such as a count. NULL is 0.
+func (v Value) Int() int64 {
+	number, _ := strconv.ParseInt(v.Text, 10, 64)
+	return number
+}
 
 // Layouts of the canonical text, for package time.
 const (

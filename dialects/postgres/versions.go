@@ -1,0 +1,37 @@
+package postgres
+
+import (
+	"fmt"
+
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+func addVersioning(d *dialects.Dialect) {
+	const (
+		hash = "hash_array_extended(ARRAY[%s], 0) >> 24"
+		// The file tells a table from another under its name, and the catalog's rows cover changes of columns that touch no row.
+		storage = "CONCAT_WS(':', pg_relation_filenode(%[1]s),\n" +
+			"  (SELECT SUM(hash_array(ARRAY[a.xmin])) FROM pg_attribute AS a WHERE a.attrelid = %[1]s))"
+	)
+	d.Versioning = &dialects.Versioning{
+		Writer: types.Column{Name: "xmin", Type: types.Type{Kind: types.Other, Native: "xid"}, NotNull: true},
+		Moment: "SELECT txid_snapshot_xmin(txid_current_snapshot()), txid_current(),\n  " +
+			fmt.Sprintf(hash, "CAST(CAST(txid_current() % 4294967296 AS TEXT) AS XID)"),
+		Storage: "SELECT position, " + fmt.Sprintf(storage, "name") +
+			"\nFROM unnest(CAST(ARRAY[{names}] AS REGCLASS[])) WITH ORDINALITY AS tables (name, position)",
+		Census: "SELECT {position}, " + fmt.Sprintf(storage, "CAST({name} AS REGCLASS)") +
+			",\n  COUNT(*), COALESCE(SUM(" + fmt.Sprintf(hash, "xmin") + "), 0)\nFROM {table}",
+	}
+	d.Functions[tree.WrittenSince] = writtenSince
+}
+
+// writtenSince compares ages, because a row keeps only the low 32 bits of its writer's number.
+func writtenSince(e *tree.Expr) *tree.Expr {
+	writer := e.Args[0]
+	xid := func(number *tree.Expr) *tree.Expr {
+		return dialects.Fill(writer, "CAST({0} AS XID)", tree.String(fmt.Sprint(types.ValueOf(number.Text).Int()%(1<<32))))
+	}
+	return dialects.FillAt(tree.Conjunction, e, "age({0}) <= age({1}) AND {0!} <> {2}", writer, xid(e.Args[1]), xid(e.Args[2]))
+}

@@ -1,0 +1,42 @@
+package dialects
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// Versioning is how an engine tells, inside a snapshot, which transaction wrote each row.
+// An engine that has it also spells tree.WrittenSince.
+type Versioning struct {
+	// Writer is every table's hidden column for that transaction.
+	Writer types.Column
+	// Moment gives the oldest transaction that the snapshot takes for unfinished, the session's own, and the hash of that.
+	Moment string
+	// Storage gives, for each of the literals {names}, its position from 1, and a text that changes
+	// with anything that can change the table's rows and leave their writers.
+	Storage string
+	// Census gives {position}, that text for {name}, the count of the rows of {table}, and the sum of their writers' hashes.
+	Census string
+}
+
+// StorageOf returns the query for some tables' storage.
+func (d *Dialect) StorageOf(tables []types.TableName) string {
+	names := make([]string, len(tables))
+	for i, table := range tables {
+		names[i] = d.TextLiteral(d.TableName(tree.Table{Name: table}))
+	}
+	return fillNamed(d.Versioning.Storage, "{names}", strings.Join(names, ", "))
+}
+
+// CensusOf returns the query for some tables' storage and rows.
+func (d *Dialect) CensusOf(tables []types.TableName) string {
+	queries := make([]string, len(tables))
+	for i, table := range tables {
+		name := d.TableName(tree.Table{Name: table})
+		queries[i] = fillNamed(d.Versioning.Census, "{position}", strconv.Itoa(i+1), "{name}", d.TextLiteral(name), "{table}", name)
+	}
+	return strings.Join(queries, "\nUNION ALL\n")
+}
