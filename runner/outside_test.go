@@ -117,6 +117,7 @@ func TestEachPushedRowIsAppendedOnce(t *testing.T) {
 			t.Fatalf("the run gave %v", err)
 		}
 		p.Exec("delete from gate")
+		run(runner.Request{}, "1", "1", "2")
 		// This row arrives after the run has marked its own, and before it reads them.
 		run(runner.Request{Observe: func(event runner.Event) {
 			if event.Kind == runner.StatementStarted && event.Dataset.Name == "events" && event.Text == "insert the rows" {
