@@ -176,6 +176,9 @@ func (b *builder) load(pending pendingLoad) {
 	if at.existing == nil {
 		b.plan.Forget = append(b.plan.Forget, slices.DeleteFunc(at.schema.recordsOf(at.name), func(r *plan.Record) bool { return r.Dataset == b.dataset.ID() })...)
 	}
+	if at.existing != nil && at.record.Owner && target.Option != spec.View {
+		b.noteStuckText(pending.Rows, at.existing)
+	}
 	at.record.Kinds = b.hiddenKinds(pending.Rows)
 	at.schema.update(table, at.record)
 	b.plan.Records, b.plan.Writes = append(b.plan.Records, at.record), append(b.plan.Writes, at.name)

@@ -3,6 +3,7 @@ package compiler
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
@@ -11,10 +12,11 @@ import (
 // One stray value, such as n/a among numbers, makes a file's column text. A target never turns back from text,
 // so that takes a type that the user has spelled out.
 
-// guess is a column of a file or URL that is text only because its values share no other type.
+// guess is a column of a file or URL whose type was found from its values.
 type guess struct {
 	in   *input
 	name string
+	kind types.Kind
 }
 
 func (b *builder) guesses() (found []guess) {
@@ -23,8 +25,8 @@ func (b *builder) guesses() (found []guess) {
 			continue
 		}
 		for _, column := range in.rows.Columns {
-			if _, declared := declaredType(in.source, column.Name); !declared && in.rows.Ref(column.ID).Type.Kind == types.Text {
-				found = append(found, guess{in, column.Name})
+			if _, declared := declaredType(in.source, column.Name); !declared {
+				found = append(found, guess{in, column.Name, in.rows.Ref(column.ID).Type.Kind})
 			}
 		}
 	}
@@ -70,7 +72,7 @@ func (b *builder) refuseStray(rows *rel.Frame, table types.TableName, stored typ
 func (b *builder) explainGuesses() {
 	for _, g := range b.guesses() {
 		was, err := types.Parse(b.previous.Sources[g.in.name][g.name])
-		if err != nil || was.Kind == types.Text || g.in.source.File == nil {
+		if err != nil || was.Kind == types.Text || g.kind != types.Text || g.in.source.File == nil {
 			continue
 		}
 		if was.Kind.IsNumber() { // larger numbers are no strays
@@ -82,6 +84,16 @@ func (b *builder) explainGuesses() {
 			if _, err := b.world.Inspect(source, files); err != nil {
 				b.fail(g.in.source.Pos, "%s has become text since the last run: %v", g.name, err)
 			}
+		}
+	}
+}
+
+// noteStuckText tells of the columns that an earlier run made text, and that keep their readers from computing.
+func (b *builder) noteStuckText(rows *rel.Frame, table *types.Table) {
+	for _, column := range rows.Columns {
+		kind, i := rows.Ref(column.ID).Type.Kind, load.FindColumn(table.Columns, column.Name)
+		if (kind.IsNumber() || kind.IsMoment()) && i >= 0 && table.Columns[i].Type.Kind == types.Text {
+			b.note("%s.%s is text, though its values are now %s. No run narrows a column, so alter it or drop the table", table.Name, column.Name, kind)
 		}
 	}
 }

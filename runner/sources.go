@@ -180,14 +180,25 @@ func (s *sources) Locate(source *spec.Source, column, value string) (string, err
 	if err != nil {
 		return "", err
 	}
-	file, line, err := files.Locate(s.ctx, found.dir, found.files, optionsOf(source), column, value)
-	switch {
-	case line == 0:
-		return "", s.refusal(err)
-	case source.URL != nil:
-		return fmt.Sprintf("row %d of the reply", line), nil
+	var paths []string
+	for _, file := range found.files {
+		paths = append(paths, file.Path)
 	}
-	return fmt.Sprintf("%s:%d", file.Path, line), nil
+	inspected, err := s.inspect(source, paths)
+	if err != nil {
+		return "", err
+	}
+	for _, file := range inspected.files {
+		switch line, err := inspected.table.Locate(s.ctx, file, column, value); {
+		case err != nil:
+			return "", s.refusal(err)
+		case line > 0 && source.URL != nil:
+			return fmt.Sprintf("row %d of the reply", line), nil
+		case line > 0:
+			return fmt.Sprintf("%s:%d", file.Path, line), nil
+		}
+	}
+	return "", nil
 }
 
 func (s *sources) inspect(source *spec.Source, paths []string) (inspection, error) {

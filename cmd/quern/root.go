@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/quern-dev/quern/compiler/diag"
+	"github.com/quern-dev/quern/compiler/spec"
 )
 
 // The groups that the help lists commands in.
@@ -63,6 +64,7 @@ nothing ran; 3 another run holds a target; 130 or 143 interrupted.`,
 			builtIn.Example = "  quern help run"
 		}
 	}
+	_ = root.RegisterFlagCompletionFunc("env", a.completer(func(project *spec.Project) []string { return project.Environments }))
 	_ = root.MarkPersistentFlagDirname("project")
 	return root
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/quern-dev/quern/cmd/quern/terminal"
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/runner"
+	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 func init() { register(runCommand) }
@@ -81,6 +83,8 @@ func (a *app) run(ctx context.Context, chosen *selection, names []string, asJSON
 	request.Trigger, request.Observe = "cli", progress.observe
 	runs, err := r.Run(ctx, request)
 	switch {
+	case errors.Is(err, warehouse.ErrBusy) && !request.Wait:
+		err = fmt.Errorf("%w\n  hint: --wait queues behind it", err)
 	case err != nil:
 	case len(runs) == 0 && request.Failed:
 		progress.live.Printf("Nothing to run: no dataset was left incomplete.\n")

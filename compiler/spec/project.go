@@ -22,8 +22,10 @@ type Project struct {
 	// Dir is absolute; relative paths start there.
 	Dir         string
 	Environment string
-	Connections map[string]Setting
-	Tokens      map[string]Token
+	// Environments names all that quern.yaml has.
+	Environments []string
+	Connections  map[string]Setting
+	Tokens       map[string]Token
 	// Catalog is the zero Setting for the default catalog.
 	Catalog Setting
 	Mail    Mail

@@ -67,11 +67,12 @@ func (p *Project) readSettings(files projectFiles, environment string) *reader {
 		environment, _ = p.variable("QUERN_ENV")
 	}
 	r.partial = len(r.lostLines) > 0
-	root = r.applyEnvironment(root, environment)
+	root, environments := r.applyEnvironment(root, environment)
 
 	read := projectForm.read(r, root)
 	read.Dir, read.Environment, read.lookupEnv, read.spaces = p.Dir, environment, p.lookupEnv, p.spaces
 	*p = read
+	p.Environments = environments
 	r.anyConnection = r.partial || root.kind == badNode || len(r.mistakes) > 0 && len(p.Connections) == 0
 	p.Connections, p.Tokens, p.Readers = orEmpty(p.Connections), orEmpty(p.Tokens), orEmpty(p.Readers)
 	if address, _ := p.variable("QUERN_WAREHOUSE"); address != "" {
@@ -89,8 +90,8 @@ func orEmpty[V any](values map[string]V) map[string]V {
 	return values
 }
 
-// applyEnvironment returns the settings with the chosen environment laid over them, and checks the others.
-func (r *reader) applyEnvironment(root *node, chosen string) *node {
+// applyEnvironment returns the settings with the chosen environment laid over them, and the names of all. It checks the others.
+func (r *reader) applyEnvironment(root *node, chosen string) (*node, []string) {
 	environments := &node{}
 	if found := root.find(environmentsKey); found != nil {
 		environments = found.value
@@ -108,20 +109,20 @@ func (r *reader) applyEnvironment(root *node, chosen string) *node {
 	partial := r.partial
 	r.partial, r.unused = true, true
 	projectForm.read(r, root)
-	names := make([]string, len(environments.entries))
-	for i, entry := range environments.entries {
-		names[i] = entry.key.Value
+	var names []string
+	for _, entry := range environments.entries {
+		names = append(names, entry.key.Value)
 		projectForm.read(r, entry.value)
 	}
 	r.partial, r.unused = partial, false
 
 	if found := environments.find(chosen); found != nil && chosen != "" {
-		return overlaid(root, found.value)
+		return overlaid(root, found.value), names
 	}
 	if chosen != "" && !partial && root.kind != badNode && environments.kind != badNode {
 		r.fail(diag.Pos{}, "unknown environment %q", chosen).WithHint("quern.yaml has no environments").Suggest(chosen, names)
 	}
-	return root
+	return root, names
 }
 
 // overlaid merges mappings by key. Anything else in top replaces what is in base.

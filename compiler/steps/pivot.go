@@ -50,7 +50,7 @@ func (s *step) pivot(pivot spec.Pivot) {
 		}
 		columns = append(columns, rel.Column{Name: found.Name, ID: s.frame.Define(found.Name, results[i])})
 	}
-	if s.frame.Columns = columns; len(columns) == 0 && s.Err == nil {
+	if s.frame.Columns = columns; len(columns) == 0 && s.Err == nil && !s.frame.Open {
 		s.Mistakes.Add(s.pos, "the pivot has no rows and found no values, so it has no columns")
 	}
 }

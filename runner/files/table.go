@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -135,20 +136,43 @@ func (t *Table) checkDeclared(ctx context.Context, files []File, declared map[st
 // it ends with ErrChanged, perhaps after the last row, so the rows count only once the stream has ended well.
 func (t *Table) Rows(ctx context.Context, file File) types.Stream {
 	return func(yield func(types.Row, error) bool) {
-		if err := t.read(ctx, file, yield); err != nil && !errors.Is(err, errStopped) {
-			yield(nil, inFile(file, err))
+		if err := t.read(ctx, file, func(row types.Row, _ int) bool { return yield(row, nil) }); err != nil {
+			yield(nil, err)
 		}
 	}
 }
 
-func (t *Table) read(ctx context.Context, file File, yield func(types.Row, error) bool) error {
+// Locate returns the first line of a file on which a column has a value, in canonical text. It is 0 if there is none.
+func (t *Table) Locate(ctx context.Context, file File, column, value string) (found int, err error) {
+	i := slices.IndexFunc(t.Columns, func(c types.Column) bool { return nameKey(c.Name) == nameKey(column) })
+	if i < 0 {
+		return 0, nil
+	}
+	// The warehouse may have given a decimal more zeros.
+	plain := func(text string) string {
+		if t.Columns[i].Type.Kind == types.Decimal && strings.Contains(text, ".") {
+			return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+		}
+		return text
+	}
+	err = t.read(ctx, file, func(row types.Row, line int) bool {
+		if row[i].Valid && plain(row[i].Text) == plain(value) {
+			found = line
+		}
+		return found == 0
+	})
+	return found, err
+}
+
+// read hands each row and its line to more, for as long as that returns true.
+func (t *Table) read(ctx context.Context, file File, more func(types.Row, int) bool) error {
 	l, inspected := t.Layouts[file.Hash]
 	if !inspected {
-		return ErrChanged
+		return inFile(file, ErrChanged)
 	}
 	dates, err := parseDateFormat(t.DateFormat)
 	if err != nil {
-		return err
+		return inFile(file, err)
 	}
 	rows := newRowMaker(t.Columns, l.Spellings, dates)
 	visit := func(r *record) error {
@@ -156,48 +180,23 @@ func (t *Table) read(ctx context.Context, file File, yield func(types.Row, error
 		if err != nil {
 			return errorAt(r.line, "%v; correct the value, or the `types`, `decimal` or `date_format` option", err)
 		}
-		if !yield(row, nil) {
+		if !more(row, r.line) {
 			return errStopped
 		}
 		return nil
 	}
-	return t.records(ctx, file, visit)
-}
-
-func (t *Table) records(ctx context.Context, file File, visit func(*record) error) error {
-	l := t.Layouts[file.Hash]
 	if l.Format == parquet {
-		return withParquet(ctx, t.Dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
-	}
-	return readText(ctx, t.Dir, file, t.Encoding, func(text io.Reader) error {
-		if l.Format == jsonObjects {
-			return newObjectReader(text).readAll(visit)
-		}
-		return l.Grid.read(text, visit)
-	})
-}
-
-// Locate finds the first cell of a column that holds some text. The line is 0 if there is none.
-func Locate(ctx context.Context, dir string, files []File, options Options, column, text string) (file File, line int, err error) {
-	table, err := Inspect(ctx, dir, files, options)
-	if err != nil {
-		return File{}, 0, err
-	}
-	for _, file := range files {
-		err := table.records(ctx, file, func(r *record) error {
-			for i, c := range r.cells {
-				if c.kind != absent && c.text == text && nameKey(r.names[i]) == nameKey(column) {
-					line = r.line
-					return errStopped
-				}
+		err = withParquet(ctx, t.Dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
+	} else {
+		err = readText(ctx, t.Dir, file, t.Encoding, func(text io.Reader) error {
+			if l.Format == jsonObjects {
+				return newObjectReader(text).readAll(visit)
 			}
-			return nil
+			return l.Grid.read(text, visit)
 		})
-		if line > 0 {
-			return file, line, nil
-		} else if err != nil {
-			return File{}, 0, inFile(file, err)
-		}
 	}
-	return File{}, 0, nil
+	if err == nil || errors.Is(err, errStopped) {
+		return nil
+	}
+	return inFile(file, err)
 }
