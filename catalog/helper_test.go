@@ -79,7 +79,7 @@ func (p place) start(c *catalog.Catalog, run *catalog.Run) *catalog.Recorder {
 // record stores a finished run whose one dataset, d, has the same status.
 func (p place) record(c *catalog.Catalog, space, environment string, status catalog.Status) int64 {
 	p.Helper()
-	run := &catalog.Run{Space: space, Environment: environment, Status: catalog.Running, Datasets: []*catalog.Dataset{{Name: "d", Status: status}}}
+	run := &catalog.Run{Space: space, Environment: environment, Status: catalog.Running, Datasets: []*catalog.Dataset{{Name: "d", Status: status, Inserted: 7}}}
 	p.ok(p.start(c, run).Finish(status, ""))
 	return run.ID
 }

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,9 +23,9 @@ type Filter struct {
 	Limit  int
 }
 
-// History returns runs, newest first, with their datasets and without statements.
-func (c *Catalog) History(ctx context.Context, filter Filter) ([]*Run, error) {
-	where := c.scope()
+// where returns the condition for a filter's runs, and their order and limit.
+func (c *Catalog) where(filter Filter) (where boundQuery, order string) {
+	where = c.scope()
 	if filter.Space != "" {
 		where = where.and("space = ?", clean(filter.Space))
 	}
@@ -39,7 +38,47 @@ func (c *Catalog) History(ctx context.Context, filter Filter) ([]*Run, error) {
 	if filter.Limit <= 0 {
 		filter.Limit = DefaultLimit
 	}
-	return c.runs(ctx, where, fmt.Sprintf("id DESC LIMIT %d", filter.Limit))
+	return where, fmt.Sprintf("id DESC LIMIT %d", filter.Limit)
+}
+
+// History returns runs, newest first, with their datasets and without statements.
+func (c *Catalog) History(ctx context.Context, filter Filter) ([]*Run, error) {
+	where, order := c.where(filter)
+	return c.runs(ctx, where, order)
+}
+
+// Summary is a run with the totals of its datasets in their place.
+type Summary struct {
+	*Run
+	DatasetCount               int
+	Inserted, Updated, Deleted int64
+}
+
+// Summaries is History for a list that shows no dataset, at a fraction of the cost.
+func (c *Catalog) Summaries(ctx context.Context, filter Filter) (summaries []Summary, err error) {
+	where, order := c.where(filter)
+	err = c.use(ctx, func(s *store) error {
+		runs, ids, err := s.bareRuns(ctx, where, order)
+		if err != nil || len(runs) == 0 {
+			return err
+		}
+		for _, run := range runs {
+			summaries = append(summaries, Summary{Run: run})
+		}
+		totals := query(`SELECT run_id, COUNT(*), SUM(inserted), SUM(updated), SUM(deleted)
+			FROM quern_run_datasets WHERE run_id IN (` + idList(ids) + `) GROUP BY run_id`)
+		return s.each(ctx, totals, func(rows *sqlx.Rows) error {
+			var id int64
+			var total Summary
+			err := rows.Scan(&id, &total.DatasetCount, &total.Inserted, &total.Updated, &total.Deleted)
+			if at := slices.Index(ids, id); err == nil {
+				total.Run = runs[at]
+				summaries[at] = total
+			}
+			return err
+		})
+	})
+	return summaries, err
 }
 
 // Run returns one run with its statements, or ErrNotFound.
@@ -72,21 +111,28 @@ func (c *Catalog) OtherEnvironments(ctx context.Context) (names []string, err er
 	return names, err
 }
 
-// runs reads runs before their datasets, so that a run that shows as finished shows all its results.
-func (c *Catalog) runs(ctx context.Context, where boundQuery, order string) ([]*Run, error) {
-	runs := []*Run{}
-	err := c.use(ctx, func(s *store) error {
-		byID := map[int64]*Run{}
-		selectRuns := query("SELECT "+runColumns+" FROM quern_runs WHERE "+where.text+" ORDER BY "+order, where.args...)
-		err := s.each(ctx, selectRuns, func(rows *sqlx.Rows) error {
-			run, err := scanRun(rows)
-			runs, byID[run.ID] = append(runs, run), run
-			return err
-		})
-		if err != nil || len(runs) == 0 {
+// bareRuns is read before any dataset, so that a run that shows as finished shows all its results.
+func (s *store) bareRuns(ctx context.Context, where boundQuery, order string) (runs []*Run, ids []int64, err error) {
+	runs = []*Run{}
+	err = s.each(ctx, query("SELECT "+runColumns+" FROM quern_runs WHERE "+where.text+" ORDER BY "+order, where.args...), func(rows *sqlx.Rows) error {
+		run, err := scanRun(rows)
+		runs, ids = append(runs, run), append(ids, run.ID)
+		return err
+	})
+	return runs, ids, err
+}
+
+func (c *Catalog) runs(ctx context.Context, where boundQuery, order string) (runs []*Run, err error) {
+	err = c.use(ctx, func(s *store) (err error) {
+		var ids []int64
+		if runs, ids, err = s.bareRuns(ctx, where, order); err != nil || len(runs) == 0 {
 			return err
 		}
-		return s.each(ctx, datasetTable.selectRuns(slices.Collect(maps.Keys(byID))...), func(rows *sqlx.Rows) error {
+		byID := map[int64]*Run{}
+		for _, run := range runs {
+			byID[run.ID] = run
+		}
+		return s.each(ctx, datasetTable.selectRuns(ids...), func(rows *sqlx.Rows) error {
 			id, dataset, err := scanDataset(rows)
 			if err == nil {
 				byID[id].Datasets = append(byID[id].Datasets, dataset)

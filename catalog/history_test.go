@@ -41,6 +41,12 @@ func TestReadsAgreeWithWhatWasRecorded(t *testing.T) {
 				runs, err := view.History(t.Context(), filter)
 				p.ok(err)
 				want(t, fmt.Sprint(environment, filter), ids(runs), expect(filter))
+				summaries, err := view.Summaries(t.Context(), filter)
+				p.ok(err)
+				want(t, "summaries", len(summaries), len(runs))
+				for i, s := range summaries {
+					want(t, "summary", []int64{s.ID, int64(s.DatasetCount), s.Inserted}, []int64{runs[i].ID, 1, runs[i].Datasets[0].Inserted})
+				}
 			}
 			latest, err := view.LatestBySpace(t.Context())
 			p.ok(err)

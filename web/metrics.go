@@ -31,8 +31,8 @@ func (m *metrics) observe(route route, status int, took time.Duration) {
 }
 
 func getMetrics(c *call) (plainText, error) {
-	return share(c.ctx, &c.server.reads, "metrics", func() (plainText, error) {
-		runs, err := c.runMetrics()
+	return fromCatalog(c, "metrics", func(history *catalog.Catalog) (plainText, error) {
+		runs, err := c.runMetrics(history)
 		if err != nil {
 			return "", err
 		}
@@ -45,11 +45,7 @@ func getMetrics(c *call) (plainText, error) {
 	})
 }
 
-func (c *call) runMetrics() (*prometheus.Registry, error) {
-	history, err := c.catalog()
-	if err != nil {
-		return nil, err
-	}
+func (c *call) runMetrics(history *catalog.Catalog) (*prometheus.Registry, error) {
 	counts, err := history.Counts(c.ctx)
 	if err != nil {
 		return nil, err

@@ -149,31 +149,21 @@ func listRuns(c *call) (runList, error) {
 	if space := c.version.Project.Space(filter.Space); space != nil {
 		filter.Space = space.Name
 	}
-	runs, err := c.history(filter)
+	runs, err := fromCatalog(c, fmt.Sprintf("%#v", filter), func(history *catalog.Catalog) ([]catalog.Summary, error) {
+		return history.Summaries(c.ctx, filter)
+	})
 	answer := runList{Runs: []runRow{}}
 	if len(runs) > limit {
 		runs = runs[:limit]
 		answer.Next = c.pathWith("before", runs[limit-1].ID)
 	}
 	for _, run := range runs {
-		row := runRow{
-			runSummary: runSummary{run.ID, run.Status, run.StartedAt, run.FinishedAt},
-			Space:      run.Space, Trigger: run.Trigger, Error: run.Error, Datasets: len(run.Datasets),
-		}
-		for _, dataset := range run.Datasets {
-			row.Inserted, row.Updated, row.Deleted = row.Inserted+dataset.Inserted, row.Updated+dataset.Updated, row.Deleted+dataset.Deleted
-		}
-		answer.Runs = append(answer.Runs, row)
+		answer.Runs = append(answer.Runs, runRow{
+			runSummary: summariseRun(run.Run), Space: run.Space, Trigger: run.Trigger, Error: run.Error,
+			Datasets: run.DatasetCount, Inserted: run.Inserted, Updated: run.Updated, Deleted: run.Deleted,
+		})
 	}
 	return answer, err
-}
-
-func (c *call) history(filter catalog.Filter) ([]*catalog.Run, error) {
-	history, err := c.catalog()
-	if err != nil {
-		return nil, err
-	}
-	return share(c.ctx, &c.server.reads, fmt.Sprintf("%#v", filter), func() ([]*catalog.Run, error) { return history.History(c.ctx, filter) })
 }
 
 // pathWith returns the call's own path and query, with another value for one parameter.

@@ -1,9 +1,10 @@
 package web
 
 import (
-	"context"
 	"sync"
 	"time"
+
+	"github.com/quern-dev/quern/catalog"
 )
 
 // maxSharedReads bounds the results that are kept.
@@ -34,21 +35,25 @@ func (s *sharedReads) entry(key string) *sharedRead {
 	return s.reads[key]
 }
 
-// share returns the result of a read that started after this call did, and makes one if there is none. So no caller sees
+// fromCatalog returns the result of a read that started after this call did, and makes one if there is none. So no caller sees
 // anything out of date, yet any number who come together cost two reads. Nobody may change a result.
-func share[T any](ctx context.Context, s *sharedReads, key string, read func() (T, error)) (result T, err error) {
-	entry, since := s.entry(key), time.Now()
+func fromCatalog[T any](c *call, key string, read func(*catalog.Catalog) (T, error)) (result T, err error) {
+	history, err := c.catalog()
+	if err != nil {
+		return result, err
+	}
+	entry, since := c.server.reads.entry(key), time.Now()
 	select {
 	case entry.turn <- struct{}{}:
 		defer func() { <-entry.turn }()
-	case <-ctx.Done():
-		return result, ctx.Err()
+	case <-c.ctx.Done():
+		return result, c.ctx.Err()
 	}
 	if entry.started.After(since) {
 		return entry.result.(T), nil
 	}
 	started := time.Now()
-	if result, err = read(); err == nil {
+	if result, err = read(history); err == nil {
 		entry.started, entry.result = started, result
 	}
 	return result, err

@@ -67,6 +67,10 @@ type runSummary struct {
 	FinishedAt time.Time      `json:"finished_at,omitzero"`
 }
 
+func summariseRun(run *catalog.Run) runSummary {
+	return runSummary{run.ID, run.Status, run.StartedAt, run.FinishedAt}
+}
+
 type spaceList struct {
 	Spaces []spaceSummary `json:"spaces"`
 }
@@ -81,11 +85,7 @@ func listSpaces(c *call) (spaceList, error) {
 }
 
 func (c *call) latestRuns() (map[string]*catalog.Run, error) {
-	history, err := c.catalog()
-	if err != nil {
-		return nil, err
-	}
-	return share(c.ctx, &c.server.reads, "latest", func() (map[string]*catalog.Run, error) { return history.LatestBySpace(c.ctx) })
+	return fromCatalog(c, "latest", func(history *catalog.Catalog) (map[string]*catalog.Run, error) { return history.LatestBySpace(c.ctx) })
 }
 
 func (c *call) summarise(space *spec.Space, last *catalog.Run) spaceSummary {
@@ -97,7 +97,7 @@ func (c *call) summarise(space *spec.Space, last *catalog.Run) spaceSummary {
 		summary.DatasetNames[i] = dataset.Name.Value
 	}
 	if last != nil {
-		summary.LastRun = &runSummary{last.ID, last.Status, last.StartedAt, last.FinishedAt}
+		summary.LastRun = new(summariseRun(last))
 	}
 	return summary
 }
@@ -129,7 +129,9 @@ func getSpace(c *call) (spaceDetail, error) {
 	if err != nil {
 		return spaceDetail{}, err
 	}
-	runs, err := c.history(catalog.Filter{Space: space.Name, Limit: 1})
+	runs, err := fromCatalog(c, "last of "+space.Name, func(history *catalog.Catalog) ([]*catalog.Run, error) {
+		return history.History(c.ctx, catalog.Filter{Space: space.Name, Limit: 1})
+	})
 	var last *catalog.Run
 	statuses := map[string]catalog.Status{}
 	if len(runs) > 0 {
