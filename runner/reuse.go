@@ -12,7 +12,24 @@ type recentSchema struct {
 	mutex    sync.Mutex
 	contents schemaContents
 	readAt   time.Time
-	cursor   catalog.Cursor
+	mark     changeMark
+}
+
+// changeMark moves with every change to the database where its engine can tell, and otherwise whenever a run finishes.
+type changeMark struct {
+	edition uint64
+	cursor  catalog.Cursor
+}
+
+func (c *connection) changeMark() (mark changeMark, err error) {
+	if mark.edition = c.session.Edition(); mark.edition != 0 {
+		return mark, nil
+	}
+	history, err := c.world.Catalog(c.world.ctx, true)
+	if err == nil {
+		mark.cursor, err = history.Cursor(c.world.ctx)
+	}
+	return mark, err
 }
 
 // readOrReuse is read, but for work that may take a recent read in its place. Reading a large schema costs far more than compiling one dataset.
@@ -21,11 +38,7 @@ func (c *connection) readOrReuse(contents *schemaContents) error {
 	if !w.reuses || w.SchemaAge == 0 {
 		return c.read(contents)
 	}
-	history, err := w.Catalog(w.ctx, true)
-	if err != nil {
-		return c.read(contents)
-	}
-	cursor, err := history.Cursor(w.ctx)
+	mark, err := c.changeMark()
 	if err != nil {
 		return c.read(contents)
 	}
@@ -33,12 +46,12 @@ func (c *connection) readOrReuse(contents *schemaContents) error {
 	recent := entry.(*recentSchema)
 	recent.mutex.Lock()
 	defer recent.mutex.Unlock()
-	if recent.cursor == cursor && time.Since(recent.readAt) < w.SchemaAge {
+	if recent.mark == mark && (mark.edition != 0 || time.Since(recent.readAt) < w.SchemaAge) {
 		*contents = recent.contents
 		return nil
 	}
 	if err = c.read(contents); err == nil {
-		recent.contents, recent.readAt, recent.cursor = *contents, time.Now(), cursor
+		recent.contents, recent.readAt, recent.mark = *contents, time.Now(), mark
 	}
 	return err
 }

@@ -24,7 +24,7 @@ var example embed.FS
 const spaceSchemaPath = "schemas/space.schema.json"
 
 // ignored is what git should not keep: the history of runs, and the example's warehouse.
-var ignored = []string{".quern/", "*.duckdb", "*.duckdb.wal"}
+var ignored = []string{".quern/", "*.duckdb", "*.duckdb.*"}
 
 func init() { register(initCommand) }
 

@@ -56,8 +56,13 @@ func TestDuckDBSharesItsFile(t *testing.T) {
 	Exec(t, writer, "CREATE TABLE t AS SELECT 1 AS a")
 	wantRows(t, early, "SELECT * FROM t, scratch", "1|7")
 	wantFromAnotherProcess(t, "read", url, "busy")
-	must(t, errors.Join(writer.Close(), early.Close()))
+	sign := filepath.Join(dir, name+".waiting")
+	_, err := os.Stat(sign)
+	must(t, errors.Join(err, writer.Close(), early.Close()))
 	wantFromAnotherProcess(t, "write", url, "open")
+	if _, err := os.Stat(sign); err == nil {
+		t.Error("the sign of waiting outlasts the wait")
+	}
 
 	reader := e.OpenConfig(t, reading)
 	wantFromAnotherProcess(t, "read", url, "open")

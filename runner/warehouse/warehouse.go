@@ -40,6 +40,9 @@ type Config struct {
 	ReadOnly bool
 	// Rehearsal sessions commit nothing. An embedded database that does not exist is opened empty for them too.
 	Rehearsal bool
+	// Polite is for the read-only sessions of a process that lives on. An embedded database stays open for a moment after one closes,
+	// and a new one fails with ErrBusy while another process waits for the database.
+	Polite bool
 	// Tag names the work in the server's activity list.
 	Tag string
 	// LockTimeout bounds a statement's wait for someone else's lock. Zero is DefaultLockTimeout.
@@ -59,6 +62,8 @@ type Session interface {
 	Retag(ctx context.Context, tag string) error
 	// LockCapacity is about how many objects the whole server can have locked at once, or 0 if it has no such limit.
 	LockCapacity() int
+	// Edition is the same at two times only if nothing in the database has changed in between. It is 0 where the engine cannot tell.
+	Edition() uint64
 
 	// Exec runs one statement and returns the rows that it wrote, also for CREATE TABLE AS.
 	Exec(ctx context.Context, sql string) (rows int64, err error)

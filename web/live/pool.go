@@ -20,14 +20,14 @@ type pool struct {
 	idle  []*pooledSession
 }
 
-// around returns the engines with their sessions pooled. An embedded database is let go at once, for other processes.
+// around returns the engines with their sessions pooled. An embedded database keeps itself open, since it must give way to other processes.
 func (p *pool) around(engines []runner.Engine) []runner.Engine {
 	pooled := slices.Clone(engines)
 	for i, engine := range engines {
-		if engine.Embedded {
-			continue
-		}
 		pooled[i].Connect = func(ctx context.Context, config warehouse.Config) (warehouse.Session, error) {
+			if config.Polite = true; engine.Embedded {
+				return engine.Connect(ctx, config)
+			}
 			if idle := p.take(func(s *pooledSession) bool { return s.config == config }); idle != nil {
 				return &pooledSession{Session: idle.Session, pool: p, config: config}, nil
 			}

@@ -23,6 +23,10 @@ type conn struct {
 	db       *database
 	handle   mapping.Connection
 	readOnly bool
+	// polite is true for a read-only session of a server.
+	polite bool
+	// used is true once it has run anything but queries, which may have left a table or a setting behind.
+	used bool
 	// guarded is true while a read-only session is in a transaction.
 	guarded bool
 }
@@ -134,8 +138,10 @@ func (c *conn) prepare(sql string) (statement mapping.PreparedStatement, err err
 		return statement, errors.New(cmp.Or(mapping.ExtractStatementsError(extracted), "Parser Error: there is no statement"))
 	}
 	for i := mapping.IdxT(0); err == nil; i++ {
+		state := mapping.PrepareExtractedStatement(c.handle, extracted, i, &statement)
+		c.used = c.used || state == mapping.StateError || mapping.PreparedStatementType(statement) != mapping.StatementTypeSelect
 		switch {
-		case mapping.PrepareExtractedStatement(c.handle, extracted, i, &statement) == mapping.StateError:
+		case state == mapping.StateError:
 			err = errors.New(mapping.PrepareError(statement))
 		case c.readOnly && mapping.PreparedStatementType(statement) == mapping.StatementTypeTransaction:
 			err = errors.New("a read-only session cannot run transaction statements")

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -32,8 +30,12 @@ type database struct {
 
 	mutex    sync.Mutex
 	instance mapping.Database
-	sessions int
-	writable bool
+	// sessions and writers count those that are open, arrivals all that ever were, and upgrading the writers that wait for readers.
+	sessions, writers, arrivals, upgrading int
+	writable                               bool
+	seen                                   sighting
+	// spare holds the connections of polite sessions that have left nothing behind.
+	spare []mapping.Connection
 	// reading counts the statements and transactions of read-only sessions that are under way.
 	reading int
 	locks   map[string]*conn
@@ -66,20 +68,41 @@ func catalogName(path string) string {
 	return name
 }
 
-func (db *database) connect(ctx context.Context, settings url.Values, config warehouse.Config) (*conn, error) {
-	db.mutex.Lock()
-	defer db.mutex.Unlock()
-	for deadline := time.Now().Add(base.LockTimeout(config)); !config.ReadOnly && !db.writable && db.reading > 0; {
+func (db *database) isOpen() bool { return db.instance.Ptr != nil }
+
+// awaitReaders waits until the file can be attached again to be written. The caller holds the mutex.
+func (db *database) awaitReaders(ctx context.Context, patience time.Duration) error {
+	db.upgrading++
+	defer func() { db.upgrading-- }()
+	for deadline := time.Now().Add(patience); !db.writable && db.reading > 0; {
 		if time.Now().After(deadline) {
-			return nil, base.Busy(db.path)
+			return base.Busy(db.path)
 		}
 		db.mutex.Unlock()
 		time.Sleep(2 * time.Millisecond)
 		if db.mutex.Lock(); ctx.Err() != nil {
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
-	first := db.sessions == 0
+	return nil
+}
+
+func (db *database) connect(ctx context.Context, settings url.Values, config warehouse.Config) (*conn, error) {
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	c := &conn{db: db, readOnly: config.ReadOnly, polite: config.Polite && config.ReadOnly}
+	if !c.readOnly {
+		if err := db.awaitReaders(ctx, base.LockTimeout(config)); err != nil {
+			return nil, err
+		}
+	}
+	if db.sessions == 0 && (!c.polite || db.mustGiveWay()) {
+		db.close()
+	}
+	if c.polite && db.mustGiveWay() {
+		return nil, base.Busy(db.path)
+	}
+	first := !db.isOpen()
 	if first {
 		var err error
 		if db.instance, err = start(db.defaultSettings(), settings); err != nil {
@@ -87,7 +110,13 @@ func (db *database) connect(ctx context.Context, settings url.Values, config war
 		}
 	}
 	db.sessions++
-	c := &conn{db: db, readOnly: config.ReadOnly}
+	if db.arrivals++; !c.readOnly {
+		db.writers++
+	}
+	if last := len(db.spare) - 1; c.polite && last >= 0 {
+		c.handle, db.spare = db.spare[last], db.spare[:last]
+		return c, nil
+	}
 	var err error
 	switch {
 	case mapping.Connect(db.instance, &c.handle) == mapping.StateError:
@@ -106,6 +135,7 @@ func (db *database) connect(ctx context.Context, settings url.Values, config war
 		err = c.run("USE " + base.Quote(db.catalog) + ".main; SET streaming_buffer_size = '2MB'")
 	}
 	if err != nil {
+		c.polite = false // nothing may be attached
 		db.release(c)
 		return nil, err
 	}
@@ -117,26 +147,6 @@ func (db *database) defaultSettings() url.Values {
 	return url.Values{"temp_directory": {db.spillDir()}, "write_buffer_row_group_count": {"1"}}
 }
 
-func (db *database) spillDir() string {
-	if db.path == inMemory {
-		return filepath.Join(os.TempDir(), fmt.Sprintf("quern-%d-%p.tmp", os.Getpid(), db))
-	}
-	return fmt.Sprintf("%s.%d.tmp", db.path, os.Getpid()) // several processes may be reading
-}
-
-var spillSuffix = regexp.MustCompile(`^\.\d+\.tmp$`)
-
-// sweep removes the spill folders of killed processes. The caller has the file to itself.
-func (db *database) sweep() {
-	dir, name := filepath.Split(db.path)
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if suffix, found := strings.CutPrefix(entry.Name(), name); found && entry.IsDir() && spillSuffix.MatchString(suffix) && dir+entry.Name() != db.spillDir() {
-			_ = os.RemoveAll(dir + entry.Name()) // what stays is only clutter
-		}
-	}
-}
-
 func (db *database) attach(c *conn, writable bool) error {
 	path, options := db.path, ""
 	if !writable {
@@ -146,27 +156,52 @@ func (db *database) attach(c *conn, writable bool) error {
 		}
 	}
 	err := c.run("ATTACH " + base.Literal(path) + " AS " + base.Quote(db.catalog) + options)
-	if db.writable = writable && err == nil; db.writable && path != inMemory {
-		db.sweep()
+	db.writable = writable && err == nil
+	if db.look(); path == inMemory {
+		return err
 	}
-	if err != nil && isFileLocked(err) {
+	locked := err != nil && isFileLocked(err)
+	if !c.polite {
+		db.signWaiting(locked)
+	}
+	if locked {
 		return base.Busy(db.path)
+	} else if db.writable {
+		db.sweep()
 	}
 	return err
 }
 
 // release ends a connection, and with the last one lets go of the file. The caller holds the mutex.
 func (db *database) release(c *conn) {
-	mapping.Disconnect(&c.handle)
+	if c.polite && !c.used {
+		db.spare = append(db.spare, c.handle)
+	} else {
+		mapping.Disconnect(&c.handle)
+	}
 	for name, holder := range db.locks {
 		if holder == c {
 			delete(db.locks, name)
 		}
 	}
-	if db.sessions--; db.sessions == 0 {
-		mapping.Close(&db.instance)
-		db.writable = false
+	if !c.readOnly {
+		db.writers--
 	}
+	switch db.sessions--; {
+	case db.sessions > 0:
+	case c.polite && db.seen.edition != 0:
+		db.linger()
+	default:
+		db.close()
+	}
+}
+
+func (db *database) close() {
+	for _, handle := range db.spare {
+		mapping.Disconnect(&handle)
+	}
+	mapping.Close(&db.instance)
+	db.writable, db.spare = false, nil
 }
 
 func (db *database) addReading(change int) {

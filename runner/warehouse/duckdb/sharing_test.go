@@ -1,0 +1,96 @@
+package duckdb
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/quern-dev/quern/runner/warehouse"
+)
+
+// sharedFile is a database that a server reads politely.
+type sharedFile struct {
+	*testing.T
+	dir string
+}
+
+func (f sharedFile) must(err error) {
+	f.Helper()
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f sharedFile) path() string { return filepath.Join(f.dir, "test.duckdb") }
+
+func (f sharedFile) write(sql string) {
+	s := connectIn(f.T, f.dir)
+	_, err := s.Exec(f.Context(), sql)
+	f.must(errors.Join(err, s.Close()))
+}
+
+func (f sharedFile) connect() (*session, error) {
+	s, err := Connect(f.Context(), warehouse.Config{URL: "duckdb:" + f.path(), ReadOnly: true, Polite: true})
+	opened, _ := s.(*session)
+	return opened, err
+}
+
+// read makes one call.
+func (f sharedFile) read(sql string) (answer string, edition uint64) {
+	f.Helper()
+	s, err := f.connect()
+	f.must(err)
+	cells, err := s.One(f.Context(), sql, 1)
+	edition = s.Edition()
+	f.must(errors.Join(err, s.Close()))
+	return cells[0], edition
+}
+
+func TestAServerGivesWayToAProcessThatWaits(t *testing.T) {
+	f := sharedFile{t, t.TempDir()}
+	f.write("CREATE TABLE t AS SELECT 1 AS a")
+	reader, err := f.connect()
+	f.must(err)
+	db := reader.conn.db
+	for _, underWay := range []bool{true, false} {
+		db.signWaiting(true)
+		if _, err := f.connect(); !errors.Is(err, warehouse.ErrBusy) || db.isOpen() != underWay {
+			t.Fatalf("a new call got %v, and open is %v", err, db.isOpen())
+		}
+		f.must(reader.Close())
+	}
+	f.must(os.Chtimes(db.signPath(), time.Time{}, time.Now().Add(-signTime)))
+	if a, _ := f.read("SELECT a FROM t"); a != "1" {
+		t.Errorf("after the other process gave up, a is %s", a)
+	}
+}
+
+func TestAFileThatIsKeptOpenIsNeverStale(t *testing.T) {
+	f, other := sharedFile{t, t.TempDir()}, sharedFile{t, t.TempDir()}
+	f.write("CREATE TABLE t AS SELECT 1 AS a")
+	other.write("CREATE TABLE t AS SELECT 3 AS a")
+	f.must(os.Chtimes(f.path(), time.Time{}, time.Now().Add(-settleTime)))
+	_, first := f.read("SELECT a FROM t")
+	if _, again := f.read("SELECT a FROM t"); first == 0 || again != first {
+		t.Errorf("without a change the edition went from %d to %d", first, again)
+	}
+	f.write("UPDATE t SET a = 2")
+	a, second := f.read("SELECT a FROM t")
+	if a != "2" || second == first {
+		t.Errorf("after an update a is %s, in edition %d after %d", a, second, first)
+	}
+	f.must(os.Rename(other.path(), f.path()))
+	if a, third := f.read("SELECT a FROM t"); a != "3" || third == second {
+		t.Errorf("in another file a is %s, in edition %d after %d", a, third, second)
+	}
+
+	s, err := f.connect()
+	f.must(err)
+	_, err = s.Exec(t.Context(), "CREATE TEMP TABLE t AS SELECT 4 AS a")
+	f.must(errors.Join(err, s.Close()))
+	if a, _ := f.read("SELECT a FROM t"); a != "3" {
+		t.Errorf("a is %s, from the temporary table of an earlier call", a)
+	}
+}
