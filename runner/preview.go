@@ -37,7 +37,7 @@ type Preview struct {
 func (r *Runner) Preview(ctx context.Context, dataset *spec.Dataset, request PreviewRequest) (_ *Preview, err error) {
 	defer r.hideSecrets(&err)
 	if request.Step != nil && (*request.Step < 0 || *request.Step > len(dataset.Steps)) {
-		return nil, classed(ErrInvalid, "%s has %d steps, so the step must be from 0 to %[2]d", dataset.ID(), len(dataset.Steps))
+		return nil, classed(ErrInvalid, "%s has no such step: choose from 0, its source, to %d", dataset.ID(), len(dataset.Steps))
 	}
 	start, w := time.Now(), r.sandbox(ctx)
 	defer w.close()

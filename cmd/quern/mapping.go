@@ -31,7 +31,15 @@ func mappingCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) mappingVerb(verb, short, example string, do func(*spec.Dataset, string, mapping.Format) error) *cobra.Command {
+// mappingCall is a dataset with its space's YAML, and the mapping file.
+type mappingCall struct {
+	dataset *spec.Dataset
+	space   []byte
+	path    string
+	format  mapping.Format
+}
+
+func (a *app) mappingVerb(verb, short, example string, do func(mappingCall) error) *cobra.Command {
 	return &cobra.Command{
 		Use:               verb + " SPACE.DATASET FILE",
 		Short:             short,
@@ -48,10 +56,11 @@ func (a *app) mappingVerb(verb, short, example string, do func(*spec.Dataset, st
 				return err
 			}
 			// A space with a mistake is read only in part, and a mapping of it would lose fields.
-			if _, err := a.readSpace(dataset.Space.Path); err != nil {
+			space, err := a.readSpace(dataset.Space.Path)
+			if err != nil {
 				return err
 			}
-			return do(dataset, args[1], format)
+			return do(mappingCall{dataset, space, args[1], format})
 		},
 	}
 }
@@ -66,9 +75,10 @@ func (a *app) readSpace(path string) ([]byte, error) {
 	return content, mistakes.Err()
 }
 
-func (a *app) exportMapping(dataset *spec.Dataset, path string, format mapping.Format) error {
+func (a *app) exportMapping(call mappingCall) error {
+	dataset, path := call.dataset, call.path
 	var content bytes.Buffer
-	if err := mapping.Export(&content, dataset, format); err != nil {
+	if err := mapping.Export(&content, dataset, call.format); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(path, content.Bytes()); err != nil {
@@ -81,21 +91,18 @@ func (a *app) exportMapping(dataset *spec.Dataset, path string, format mapping.F
 	return nil
 }
 
-func (a *app) importMapping(dataset *spec.Dataset, path string, format mapping.Format) error {
-	before, err := a.readSpace(dataset.Space.Path)
-	if err != nil {
-		return err
-	}
+func (a *app) importMapping(call mappingCall) error {
+	dataset, path := call.dataset, call.path
 	file, err := os.Open(path)
 	if err != nil {
 		return invalid("cannot read %s: %w", path, withoutPath(err))
 	}
 	defer func() { _ = file.Close() }()
-	after, err := mapping.Import(before, dataset.Name.Value, file, format)
+	after, err := mapping.Import(call.space, dataset.Name.Value, file, call.format)
 	if err != nil {
 		return invalid("cannot import %s: %s", path, err.Error())
 	}
-	if bytes.Equal(before, after) {
+	if bytes.Equal(call.space, after) {
 		a.out.Printf("%s already has the fields of %s\n", dataset.ID(), path)
 		return nil
 	}

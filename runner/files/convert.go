@@ -18,8 +18,8 @@ import (
 
 // spelling is how one file writes one column. The zero spelling reads only what needs no convention.
 type spelling struct {
-	Mark  mark  `json:",omitempty"`
-	Order order `json:",omitempty"`
+	Mark  mark
+	Order order
 }
 
 // rowMaker turns records into rows of canonical text.

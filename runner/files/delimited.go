@@ -50,8 +50,8 @@ func (g grid) read(text io.Reader, visit func(*record) error) error {
 			continue
 		}
 		if !slices.Contains(g.Widths, len(rows.cells)) || filledWidth(rows.cells) > len(g.Header) {
-			return errorAt(rows.line, "the row %s has %d cells, but the header names %d; quote any cell that holds %q, "+
-				"or set the `delimiter` option, or `skip` for lines above the header", quote(rows.raw), len(rows.cells), len(g.Header), g.Delimiter)
+			return errorAt(rows.line, "the row %s has %s, but the header names %d; quote any cell that holds %q, "+
+				"or set the `delimiter` option, or `skip` for lines above the header", quote(rows.raw), cellCount(len(rows.cells)), len(g.Header), g.Delimiter)
 		}
 		current.line, current.cells = rows.line, rows.cells[:len(g.Header)]
 		if g.repeatsHeader(current.cells) {
@@ -61,6 +61,13 @@ func (g grid) read(text io.Reader, visit func(*record) error) error {
 			return err
 		}
 	}
+}
+
+func cellCount(n int) string {
+	if n == 1 {
+		return "1 cell"
+	}
+	return strconv.Itoa(n) + " cells"
 }
 
 func (g grid) repeatsHeader(cells []cell) bool {

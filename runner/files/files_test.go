@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -28,20 +27,15 @@ func writeFiles(t testing.TB, pairs ...string) string {
 	return dir
 }
 
-// load reads files through a cached Table, and shows them as "name type[!]|…" and then a line a row.
+// load reads files through a Table, and shows them as "name type[!]|…" and then a line a row.
 func load(dir, pattern string, options Options) (string, error) {
 	ctx := context.Background()
 	files, err := Match(dir, pattern)
 	if err != nil {
 		return "", err
 	}
-	inspected, err := Inspect(ctx, dir, files, options)
+	table, err := Inspect(ctx, dir, files, options)
 	if err != nil {
-		return "", err
-	}
-	var table Table
-	cached, err := json.Marshal(inspected)
-	if err = errors.Join(err, json.Unmarshal(cached, &table)); err != nil {
 		return "", err
 	}
 	var header []string

@@ -12,25 +12,24 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// Table is a set of files read as one. It survives encoding/json, and holds for as long as
-// the files' hashes and the options stay the same.
+// Table is a set of files read as one. It holds for as long as the files' hashes and the options stay the same.
 type Table struct {
 	Columns []types.Column
 	// Untyped names the columns that are Text only because they have no values, and so say nothing of a target's type.
 	Untyped []string
-	// Dir is where the files' paths start.
-	Dir                  string
-	Encoding, DateFormat string
-	// Layouts says how to read each file, by its hash.
-	Layouts map[string]layout
+	// dir is where the files' paths start.
+	dir, encoding string
+	dates         dateFormat
+	// layouts says how to read each file, by its hash.
+	layouts map[string]layout
 }
 
 // layout is how to read one file.
 type layout struct {
 	Format format
-	Grid   grid `json:",omitzero"`
+	Grid   grid
 	// Spellings is by nameKey.
-	Spellings map[string]spelling `json:",omitempty"`
+	Spellings map[string]spelling
 }
 
 // ErrNoColumns means that a source is well formed, but has neither rows nor a header.
@@ -62,7 +61,7 @@ func Inspect(ctx context.Context, dir string, files []File, options Options) (*T
 	for name, declared := range options.Types {
 		reader.declared[nameKey(name)] = &declared
 	}
-	table := &Table{Dir: dir, Encoding: options.Encoding, DateFormat: options.DateFormat, Layouts: map[string]layout{}}
+	table := &Table{dir: dir, encoding: options.Encoding, dates: reader.dates, layouts: map[string]layout{}}
 	var keys []string
 	parts, rows := map[string][]part{}, 0
 	for _, file := range files {
@@ -70,7 +69,7 @@ func Inspect(ctx context.Context, dir string, files []File, options Options) (*T
 		if err != nil {
 			return nil, inFile(file, err)
 		}
-		table.Layouts[file.Hash], rows = found.layout, rows+found.rows
+		table.layouts[file.Hash], rows = found.layout, rows+found.rows
 		for _, p := range found.profiles {
 			key := nameKey(p.name)
 			if parts[key] == nil {
@@ -166,15 +165,11 @@ func (t *Table) Locate(ctx context.Context, file File, column, value string) (fo
 
 // read hands each row and its line to more, for as long as that returns true.
 func (t *Table) read(ctx context.Context, file File, more func(types.Row, int) bool) error {
-	l, inspected := t.Layouts[file.Hash]
+	l, inspected := t.layouts[file.Hash]
 	if !inspected {
 		return inFile(file, ErrChanged)
 	}
-	dates, err := parseDateFormat(t.DateFormat)
-	if err != nil {
-		return inFile(file, err)
-	}
-	rows := newRowMaker(t.Columns, l.Spellings, dates)
+	rows := newRowMaker(t.Columns, l.Spellings, t.dates)
 	visit := func(r *record) error {
 		row, err := rows.convert(r)
 		if err != nil {
@@ -185,10 +180,11 @@ func (t *Table) read(ctx context.Context, file File, more func(types.Row, int) b
 		}
 		return nil
 	}
+	var err error
 	if l.Format == parquet {
-		err = withParquet(ctx, t.Dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
+		err = withParquet(ctx, t.dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
 	} else {
-		err = readText(ctx, t.Dir, file, t.Encoding, func(text io.Reader) error {
+		err = readText(ctx, t.dir, file, t.encoding, func(text io.Reader) error {
 			if l.Format == jsonObjects {
 				return newObjectReader(text).readAll(visit)
 			}
