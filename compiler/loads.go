@@ -34,6 +34,10 @@ func (b *builder) planLoads() {
 	b.frame.Label(dataset.Name.Value)
 	own := b.loadOf(b.frame, dataset.Target, dataset.Key)
 	own.own, own.Transitory = true, dataset.Transitory && !b.options.KeepTransitory
+	if reader := b.inlinedInto(); reader != nil {
+		own.Target.Option, b.site.inlined[b.own.name] = spec.View, b
+		b.note("its rows are not stored: %s, their only reader, works them out", reader.Name.Value)
+	}
 	load.CheckHistory(b.script, b.frame, dataset.Target)
 	b.checkReaders()
 
@@ -188,6 +192,9 @@ func (b *builder) load(pending pendingLoad) {
 	}
 	if pending.Transitory {
 		drop := plan.Statement{Kind: plan.Define, Purpose: "drop the transitory table", Table: at.name, SQL: b.site.dialect.Drop(tree.Table{Name: at.name})}
+		if table.View {
+			drop.Purpose, drop.SQL = "drop the transitory view", b.site.dialect.OnTable(b.site.dialect.DropView, tree.Table{Name: at.name})
+		}
 		b.script.Cleanup, b.plan.Expire = append(b.script.Cleanup, drop), append(b.plan.Expire, at.record)
 	}
 	if purpose := b.options.Purpose; purpose != Running && (at.existing == nil || b.dataset.Transitory || b.options.Selected(b.dataset)) {

@@ -36,7 +36,7 @@ func (b *builder) planProof(same bool) {
 	if b.table == nil || b.Unsteady != "" || sideEffects || dataset.Partition != nil || dataset.Transitory || option == spec.View {
 		return
 	}
-	var checks []string
+	sources, checks := b.throughInlined()
 	for _, statement := range p.Statements {
 		if statement.Check {
 			checks = append(checks, statement.SQL)
@@ -54,10 +54,10 @@ func (b *builder) planProof(same bool) {
 	}
 	written := writtenName(dataset.Space, dataset.Target.Table)
 	if b.site.dialect.Versioning == nil || option == spec.Append || b.syncs() || p.Disturbs ||
-		slices.Contains(p.Reads, b.own.name) || len(b.graph.writersOf(b.site.name, written)) > 1 {
+		slices.Contains(sources, b.own.name) || len(b.graph.writersOf(b.site.name, written)) > 1 {
 		return
 	}
-	tables := append(slices.Clone(p.Reads), b.own.name)
+	tables := append(sources, b.own.name)
 	for _, name := range tables {
 		_, _, table, _ := b.site.find(name)
 		if landed := slices.ContainsFunc(b.landings, func(l *landing) bool { return l.name == name }); !landed && !versioned(table) {

@@ -17,6 +17,8 @@ type site struct {
 	schemas map[string]*schema
 	// unbuilt holds the tables whose rows the plans so far would change, but have not.
 	unbuilt map[types.TableName]*unbuilt
+	// inlined holds the transitory datasets that are views.
+	inlined map[types.TableName]*builder
 }
 
 // unbuilt is a table that is not yet as its plan would leave it.
@@ -39,7 +41,7 @@ func (c *Compiler) site(connection string) (*site, error) {
 		}
 		c.sites[connection] = &site{
 			Warehouse: warehouse, name: connection, dialect: warehouse.Dialect(),
-			schemas: map[string]*schema{}, unbuilt: map[types.TableName]*unbuilt{},
+			schemas: map[string]*schema{}, unbuilt: map[types.TableName]*unbuilt{}, inlined: map[types.TableName]*builder{},
 		}
 	}
 	return c.sites[connection], nil

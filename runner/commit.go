@@ -26,7 +26,7 @@ func (t *transaction) finish() error {
 	cleanup, expired := t.cleanup, t.expired
 	for _, p := range t.plans {
 		saved, forgotten = append(saved, p.Records...), append(forgotten, p.Forget...)
-		cleanup, expired = slices.Concat(cleanup, p.Cleanup), slices.Concat(expired, p.Expire)
+		cleanup, expired = slices.Concat(p.Cleanup, cleanup), slices.Concat(expired, p.Expire)
 	}
 	dialect := t.connection.dialect
 	var closing []plan.Statement

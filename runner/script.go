@@ -148,7 +148,7 @@ func (s *scriptWriter) write(seen compiler.World) error {
 	var cleanup []plan.Statement
 	var expired []*plan.Record
 	for _, p := range s.plans {
-		cleanup, expired = append(cleanup, p.Cleanup...), append(expired, p.Expire...)
+		cleanup, expired = slices.Concat(p.Cleanup, cleanup), append(expired, p.Expire...)
 	}
 	for i, group := range groups {
 		if i < len(groups)-1 {

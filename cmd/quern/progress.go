@@ -104,8 +104,10 @@ func (p *progress) printDataset(space string, dataset *catalog.Dataset) {
 	outcome, style := statusWords(dataset.Status), statusStyle(dataset.Status)
 	if dataset.Status == catalog.Succeeded {
 		outcome, style = "no rows changed", terminal.Plain
-		if p.project.Space(space).Dataset(dataset.Name).Target.Option == spec.View {
+		if defined := p.project.Space(space).Dataset(dataset.Name); defined.Target.Option == spec.View {
 			outcome = "view defined"
+		} else if defined.Transitory {
+			outcome = "no rows stored"
 		}
 		outcome = cmp.Or(changes(dataset), outcome)
 		if dataset.Errors+dataset.Rejected > 0 {

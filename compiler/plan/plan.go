@@ -16,7 +16,8 @@ type Dataset struct {
 	Statements []Statement
 	// Records are saved, and those of Forget removed, in the same transaction as the rows.
 	Records, Forget []*Record
-	// Cleanup runs when the space ends, and the records of Expire go with it.
+	// Cleanup runs when the space ends, after that of later datasets, which may depend on its tables.
+	// The records of Expire go with it.
 	Cleanup []Statement
 	Expire  []*Record
 

@@ -26,7 +26,7 @@ type Record struct {
 	KeyIndex string `json:"key_index,omitempty"`
 	// Definition is a digest of everything that decides the rows, apart from the data.
 	Definition string `json:"definition,omitempty"`
-	// Checks is a digest of the checks that the rows have passed.
+	// Checks is a digest of the checks that the rows have passed, and of the inlined datasets that they came through.
 	Checks string `json:"checks,omitempty"`
 	// Sources holds each source's columns and their types. Fixed holds the columns of discover_columns: false.
 	Sources map[string]map[string]string `json:"sources,omitempty"`
