@@ -50,19 +50,16 @@ func (c *Catalog) ClaimFiring(ctx context.Context, space, environment string, at
 
 // LastFiring returns the last time claimed, or the zero time.
 func (c *Catalog) LastFiring(ctx context.Context, space, environment string) (time.Time, error) {
-	at, err := c.mark(ctx, "last_firing", space, environment)
+	var at int64
+	err := c.use(ctx, func(s *store) error {
+		return s.get(ctx, &at, "SELECT COALESCE(MAX(last_firing), 0) FROM quern_spaces WHERE space = ? AND environment = ?", clean(space), clean(environment))
+	})
 	return instant(at), err
 }
 
 // ClaimCascade is ClaimFiring for a space that follows an upstream run, given by that run's Cursor.
 func (c *Catalog) ClaimCascade(ctx context.Context, space, environment string, upstream Cursor) (bool, error) {
 	return c.advance(ctx, "last_cascade", space, environment, int64(upstream))
-}
-
-// LastCascade returns the last place claimed, or zero.
-func (c *Catalog) LastCascade(ctx context.Context, space, environment string) (Cursor, error) {
-	cursor, err := c.mark(ctx, "last_cascade", space, environment)
-	return Cursor(cursor), err
 }
 
 // advance raises one of a space's marks, and reports whether it was lower.
@@ -75,12 +72,4 @@ func (c *Catalog) advance(ctx context.Context, column, space, environment string
 		return err
 	})
 	return advanced, err
-}
-
-func (c *Catalog) mark(ctx context.Context, column, space, environment string) (value int64, err error) {
-	err = c.use(ctx, func(s *store) error {
-		return s.get(ctx, &value, "SELECT COALESCE(MAX("+column+"), 0) FROM quern_spaces WHERE space = ? AND environment = ?",
-			clean(space), clean(environment))
-	})
-	return value, err
 }

@@ -123,9 +123,6 @@ func TestOneServerClaimsEachFiring(t *testing.T) {
 			p.ok(err)
 			want(t, environment, last, expected)
 		}
-		last, err := servers[0].LastCascade(t.Context(), "s", "prod")
-		p.ok(err)
-		want(t, "cascade", last, 3)
 	})
 }
 

@@ -9,12 +9,6 @@ import (
 	"time"
 )
 
-const (
-	// silenceLimit is how long a run may miss its heartbeat before it counts as dead.
-	silenceLimit   = 30 * time.Second
-	abandonedError = "the run's process ended before it recorded a result"
-)
-
 // ErrFinished means that a run cannot be cancelled because it is over.
 var ErrFinished = errors.New("the run has already finished")
 
@@ -132,63 +126,6 @@ func countRun(id int64, change int) boundQuery {
 		ON CONFLICT (space, environment, status) DO UPDATE SET runs = quern_totals.runs + excluded.runs`, change, id)
 }
 
-// FailAbandoned marks the running runs of a space as failed, but for the run except.
-// The caller holds the space's lock, which proves them dead. It also does what FailSilent does.
-func (c *Catalog) FailAbandoned(ctx context.Context, space, environment string, except int64) error {
-	return c.failDead(ctx, query("status = 'running' AND space = ? AND environment = ?", clean(space), clean(environment)), except)
-}
-
-// FailSilent marks as failed the pending and running runs, of any space, whose heartbeat stopped half a minute ago.
-// A process that was only suspended puts its run right when it wakes.
-func (c *Catalog) FailSilent(ctx context.Context) error {
-	return c.failDead(ctx, query("FALSE"), 0)
-}
-
-func (c *Catalog) failDead(ctx context.Context, provenDead boundQuery, except int64) error {
-	return c.use(ctx, func(s *store) error {
-		dead := fmt.Sprintf("finish_cursor = 0 AND id <> %d AND (%s OR heartbeat_at < %s - %d)",
-			except, provenDead.text, s.now, silenceLimit.Microseconds())
-		var ids []int64
-		if err := s.list(ctx, &ids, "SELECT id FROM quern_runs WHERE "+dead, provenDead.args...); err != nil {
-			return err
-		}
-		for _, id := range ids {
-			err := s.write(ctx, func(t transaction) error {
-				return t.failRun(query(fmt.Sprintf("id = %d AND %s", id, dead), provenDead.args...))
-			})
-			if err != nil && !errors.Is(err, sql.ErrNoRows) { // No row: the run has stirred since.
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// failRun fails the one run that matches, as of its last heartbeat.
-func (t transaction) failRun(match boundQuery) error {
-	cursor, err := t.nextCursor()
-	if err != nil {
-		return err
-	}
-	var id, started, heartbeat int64
-	var commitsEach bool
-	err = t.row("UPDATE quern_runs SET status = 'failed' WHERE "+match.text+" RETURNING id, started_at, heartbeat_at, commits_each",
-		match.args...).Scan(&id, &started, &heartbeat, &commitsEach)
-	if err != nil {
-		return err
-	}
-	uncommitted := "'pending', 'running', 'succeeded'"
-	if commitsEach {
-		uncommitted = "'pending', 'running'"
-	}
-	err = t.exec(`UPDATE quern_run_datasets SET status = 'failed', inserted = 0, updated = 0, deleted = 0
-		WHERE run_id = ? AND status IN (`+uncommitted+`)`, id)
-	if err != nil {
-		return err
-	}
-	return t.closeRun(id, cursor, Failed, abandonedError, max(started, heartbeat))
-}
-
 // RequestCancel asks the process that holds a run to cancel it, which it learns within about a second.
 // The error is ErrNotFound or ErrFinished when there is nothing to cancel.
 func (c *Catalog) RequestCancel(ctx context.Context, id int64) error {
@@ -202,27 +139,4 @@ func (c *Catalog) RequestCancel(ctx context.Context, id int64) error {
 		}
 		return ErrFinished
 	})
-}
-
-// pruneBatch keeps each deletion short, so that live runs can write in between.
-const pruneBatch = 100
-
-// Prune deletes the finished runs that started before olderThan, but for the last keepLast
-// of each space and environment. It returns how many it deleted.
-func (c *Catalog) Prune(ctx context.Context, olderThan time.Time, keepLast int) (deleted int64, err error) {
-	err = c.use(ctx, func(s *store) error {
-		var ids []int64
-		scope := c.scope()
-		err := s.list(ctx, &ids, `SELECT id FROM (
-			SELECT id, started_at, ROW_NUMBER() OVER (PARTITION BY space, environment ORDER BY id DESC) AS age
-			FROM quern_runs WHERE finish_cursor <> 0 AND `+scope.text+`) runs
-			WHERE age > ? AND started_at < ? ORDER BY id`, append(scope.args, keepLast, micros(olderThan))...)
-		for ; err == nil && len(ids) > 0; ids = ids[min(pruneBatch, len(ids)):] {
-			var n int64
-			n, err = s.exec(ctx, "DELETE FROM quern_runs WHERE id IN ("+idList(ids[:min(pruneBatch, len(ids))])+")")
-			deleted += n
-		}
-		return err
-	})
-	return deleted, err
 }

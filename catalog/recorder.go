@@ -24,9 +24,9 @@ type Recorder struct {
 	store *store
 	// An id alone could name another run in a catalog that was made anew.
 	id, startedAt int64
+	status        Status
 
 	mu         sync.Mutex
-	status     Status
 	ordinals   map[string]int
 	datasets   []Dataset
 	statements int
@@ -47,7 +47,6 @@ type outcome struct {
 
 // changes is what has not been written yet, by ordinal.
 type changes struct {
-	status     Status
 	datasets   map[int]Dataset
 	statements map[int]loggedStatement
 }
@@ -56,7 +55,7 @@ func noChanges() changes {
 	return changes{datasets: map[int]Dataset{}, statements: map[int]loggedStatement{}}
 }
 
-func (c changes) empty() bool { return c.status == "" && len(c.datasets)+len(c.statements) == 0 }
+func (c changes) empty() bool { return len(c.datasets)+len(c.statements) == 0 }
 
 func (c changes) datasetRows(run int64) [][]any { return inOrder(run, c.datasets, datasetValues) }
 
@@ -78,15 +77,6 @@ func newRecorder(s *store, run *Run) *Recorder {
 		r.Dataset(*d)
 	}
 	return r
-}
-
-// Run records that the run is now pending or running. Only Finish ends it.
-func (r *Recorder) Run(status Status) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if status.Active() {
-		r.status, r.changes.status = status, status
-	}
 }
 
 // Dataset records the state of the dataset of that name, adding it if it is new. d.Statements is ignored.
@@ -187,7 +177,6 @@ func (r *Recorder) putBack(older changes) {
 	defer r.mu.Unlock()
 	maps.Copy(older.datasets, r.changes.datasets)
 	maps.Copy(older.statements, r.changes.statements)
-	older.status = r.status
 	r.changes = older
 }
 
@@ -216,7 +205,7 @@ func (r *Recorder) flush(pending changes, end *outcome) error {
 	})
 }
 
-// heartbeat stores the run's status and looks for a request to cancel.
+// heartbeat shows that the run is alive, and looks for a request to cancel.
 // If the run was wrongly taken for dead, it undoes that, and adds every dataset to pending.
 func (r *Recorder) heartbeat(t transaction, pending changes) error {
 	var stored Status
@@ -231,18 +220,12 @@ func (r *Recorder) heartbeat(t transaction, pending changes) error {
 	if cancelRequested {
 		r.cancel.Do(func() { close(r.cancelled) })
 	}
+	if stored.Active() {
+		return nil
+	}
 	r.mu.Lock()
-	status := r.status
-	if !stored.Active() {
-		maps.Insert(pending.datasets, slices.All(r.datasets))
-	}
+	maps.Insert(pending.datasets, slices.All(r.datasets))
 	r.mu.Unlock()
-	setStatus := query("UPDATE quern_runs SET status = ?, error = '', finished_at = 0, finish_cursor = 0 WHERE id = ?", string(status), r.id)
-	switch {
-	case !stored.Active():
-		return t.execAll(countRun(r.id, -1), setStatus)
-	case stored != status:
-		return t.execAll(setStatus)
-	}
-	return nil
+	return t.execAll(countRun(r.id, -1),
+		query("UPDATE quern_runs SET status = ?, error = '', finished_at = 0, finish_cursor = 0 WHERE id = ?", string(r.status), r.id))
 }

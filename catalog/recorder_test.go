@@ -16,12 +16,11 @@ func TestRunIsReadBackWhole(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, p place) {
 		c := p.open()
 		at := time.Date(2024, 1, 31, 10, 0, 0, 123456000, time.UTC)
-		run := &catalog.Run{Space: "sales", Status: catalog.Pending, Environment: "prod", Trigger: "api", IdempotencyKey: "k", StartedAt: at,
+		run := &catalog.Run{Space: "sales", Status: catalog.Running, Environment: "prod", Trigger: "api", IdempotencyKey: "k", StartedAt: at,
 			Datasets: []*catalog.Dataset{{Name: "z", Status: catalog.Pending}, {Name: "a", Status: catalog.Pending}}}
 		recorder := p.start(c, run)
 		want(t, "at the start", p.read(c, run.ID), run)
 
-		recorder.Run(catalog.Running)
 		recorder.StartStatement("", "begin", "BEGIN")(0, "")
 		finish := recorder.StartStatement("z", "load", "select '?\x00\xff'")
 		p.eventually("the live statement shows", func() bool {

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -10,22 +9,6 @@ import (
 
 	"github.com/jmoiron/sqlx"
 )
-
-// transaction is an open write, with placeholders spelled as ? on every engine.
-type transaction struct {
-	engine
-	ctx context.Context
-	tx  *sqlx.Tx
-}
-
-func (t transaction) exec(query string, args ...any) error {
-	_, err := t.tx.ExecContext(t.ctx, t.tx.Rebind(query), args...)
-	return err
-}
-
-func (t transaction) row(query string, args ...any) *sqlx.Row {
-	return t.tx.QueryRowxContext(t.ctx, t.tx.Rebind(query), args...)
-}
 
 // detailTable describes a table of a run's details, keyed by run_id and ordinal.
 type detailTable struct {

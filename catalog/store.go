@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -95,46 +94,4 @@ func (s *store) applyMigrations(ctx context.Context) error {
 		_, err = provider.Up(ctx)
 	}
 	return err
-}
-
-// write runs f in a transaction. To keep writers from deadlocking, those that
-// need quern_counters lock it before any run, and a run before its other rows.
-func (s *store) write(ctx context.Context, f func(transaction) error) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	tx, err := s.db.BeginTxx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // It does nothing after a commit.
-	if err = f(transaction{ctx: ctx, tx: tx, engine: s.engine}); err == nil {
-		err = tx.Commit()
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("it is locked, or too slow to answer: %w", err)
-	}
-	return err
-}
-
-func (s *store) get(ctx context.Context, dest any, query string, args ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return s.db.GetContext(ctx, dest, s.db.Rebind(query), args...)
-}
-
-func (s *store) list(ctx context.Context, dest any, query string, args ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	return s.db.SelectContext(ctx, dest, s.db.Rebind(query), args...)
-}
-
-// exec runs one statement and returns how many rows it changed.
-func (s *store) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	result, err := s.db.ExecContext(ctx, s.db.Rebind(query), args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
 }
