@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/warehouse"
 	"github.com/quern-dev/quern/runner/warehouse/base"
@@ -52,7 +51,7 @@ func writeParquet(ctx context.Context, path string, columns []types.Column, rows
 		}
 		values[i] = column.Name + " AS " + base.Quote(columns[i].Name)
 	}
-	_, err = session.Exec(ctx, "COPY (SELECT "+strings.Join(values, ", ")+" FROM staged) TO "+dialects.StandardTextLiteral(path)+" (FORMAT parquet)")
+	_, err = session.Exec(ctx, "COPY (SELECT "+strings.Join(values, ", ")+" FROM staged) TO "+base.Literal(path)+" (FORMAT parquet)")
 	return count, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/quern-dev/quern/runner/secret"
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
@@ -113,16 +114,7 @@ func (a Address) redact(err error) error {
 			secrets = append(secrets, values...)
 		}
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	message := err.Error()
-	for _, secret := range secrets {
-		if secret == "" {
-			continue
-		}
-		for _, form := range []string{url.QueryEscape(secret), url.PathEscape(secret), secret} {
-			message = strings.ReplaceAll(message, form, "***")
-		}
-	}
+	message := secret.New(secrets).Text(err.Error())
 	for _, class := range connectClasses {
 		if errors.Is(err, class) {
 			return &classified{message: message, causes: []error{class}}

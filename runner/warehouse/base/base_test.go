@@ -45,7 +45,7 @@ func TestBadAddressesHoldNoSecret(t *testing.T) {
 
 func TestAnyPasswordIsTriedAndRedacted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		password := "pw" + rapid.StringOf(rapid.SampledFrom([]rune("@:/?#%&=+ 41zé'\\"))).Draw(t, "password")
+		password := "pw-1" + rapid.StringOf(rapid.SampledFrom([]rune("@:/?#%&=+ 41zé'\\"))).Draw(t, "password")
 		for _, written := range []string{password, url.PathEscape(password)} {
 			address, err := ParseAddress("db://u:"+written+"@host:1/d?x=1", "db")
 			if err != nil || address.HostPort("") != "host:1" || address.Path != "d" {

@@ -71,22 +71,11 @@ func (s *session) Tables(ctx context.Context, schema string) ([]types.Table, err
 // detail reads a type's name, length in bytes, precision, scale and collation.
 // ALTER COLUMN forgets NOT NULL, but not a default or a description.
 func detail(_ string, column *types.Column, details types.Row) {
-	native, bytes := cmp.Or(details[0].Text, "unknown"), base.Int(details[1])
-	switch native {
-	case "nvarchar", "nchar", "varchar", "char", "varbinary", "binary":
-		if native[0] == 'n' && bytes > 0 {
-			bytes /= 2
-		}
-		if bytes < 0 {
-			native += "(max)"
-		} else {
-			native += fmt.Sprintf("(%d)", bytes)
-		}
-	case "decimal", "numeric":
-		native += "(" + details[2].Text + "," + details[3].Text + ")"
-	case "time", "datetime2", "datetimeoffset":
-		native += "(" + details[3].Text + ")"
+	native, length := cmp.Or(details[0].Text, "unknown"), base.Int(details[1])
+	if native[0] == 'n' && length > 0 {
+		length /= 2
 	}
+	native = withSizes(native, length, base.Int(details[2]), base.Int(details[3]))
 	column.Type, column.Attributes = typeOf(native, details[4].Text), "NULL"
 	if column.NotNull {
 		column.Attributes = "NOT NULL"

@@ -52,6 +52,22 @@ func typeOf(native, collation string) types.Type {
 	return t
 }
 
+// withSizes spells a type with those of the sizes that it takes. A negative length is (max).
+func withSizes(name string, length, precision, scale int) string {
+	switch name {
+	case "nvarchar", "nchar", "varchar", "char", "varbinary", "binary":
+		if length < 0 {
+			return name + "(max)"
+		}
+		return fmt.Sprintf("%s(%d)", name, length)
+	case "decimal", "numeric":
+		return fmt.Sprintf("%s(%d,%d)", name, precision, scale)
+	case "time", "datetime2", "datetimeoffset":
+		return fmt.Sprintf("%s(%d)", name, scale)
+	}
+	return name
+}
+
 // longestSized is the longest text or binary that is not (max).
 const longestSized = 8000
 
@@ -59,17 +75,10 @@ func resultColumn(column *sql.ColumnType) (types.Type, base.Encoder) {
 	native := strings.ToLower(column.DatabaseTypeName())
 	length, _ := column.Length()
 	precision, scale, _ := column.DecimalSize()
-	switch native {
-	case "nvarchar", "nchar", "varchar", "char", "varbinary", "binary":
-		if length > longestSized {
-			native += "(max)"
-		} else {
-			native += fmt.Sprintf("(%d)", length)
-		}
-	case "decimal":
-		native += fmt.Sprintf("(%d,%d)", precision, scale)
-	case "time", "datetime2", "datetimeoffset":
-		native += fmt.Sprintf("(%d)", scale)
+	if length > longestSized {
+		length = -1
+	}
+	switch native = withSizes(native, int(length), int(precision), int(scale)); native {
 	case "real": // which the driver may have widened
 		return typeOf(native, ""), func(buffer []byte, value any) []byte {
 			if wide, ok := value.(float64); ok {
