@@ -117,6 +117,7 @@ func (r *Runner) Tables(ctx context.Context, connection, schema string) (_ []typ
 	defer r.hideSecrets(&err)
 	w := r.newWorld(ctx)
 	defer w.close()
+	w.reuses = true
 	c, err := w.connect(cmp.Or(connection, spec.DefaultConnection))
 	if err != nil {
 		return nil, asMistakes(err)
@@ -125,5 +126,5 @@ func (r *Runner) Tables(ctx context.Context, connection, schema string) (_ []typ
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(contents.Tables, func(t types.Table) bool { return strings.HasPrefix(strings.ToLower(t.Name.Name), "quern_") }), nil
+	return slices.DeleteFunc(slices.Clone(contents.Tables), func(t types.Table) bool { return strings.HasPrefix(strings.ToLower(t.Name.Name), "quern_") }), nil
 }

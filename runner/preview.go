@@ -41,6 +41,7 @@ func (r *Runner) Preview(ctx context.Context, dataset *spec.Dataset, request Pre
 	}
 	start, w := time.Now(), r.sandbox(ctx)
 	defer w.close()
+	w.reuses = true
 	graph := w.graph()
 	c := compiler.New(graph, w, compiler.Options{Purpose: compiler.Exploring, Now: start})
 	queries, err := c.Preview(dataset, compiler.PreviewOptions{Limit: max(request.Limit, 0) + 1, Step: request.Step, Input: request.Input})

@@ -41,7 +41,7 @@ type Engine struct {
 // and returns no error that holds a secret.
 type Runner struct {
 	Project *spec.Project
-	// SchemaAge is how long Describe, Select and Rows may reuse a read of a schema, while no run finishes. Set it before any call.
+	// SchemaAge is how long calls that only look may reuse a read of a schema, while no run finishes. Set it before any call.
 	SchemaAge time.Duration
 
 	mistakes diag.List

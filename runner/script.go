@@ -35,6 +35,7 @@ func (r *Runner) Script(ctx context.Context, request Request, dialect string) (s
 	defer r.hideSecrets(&err)
 	w := r.sandbox(ctx)
 	defer w.close()
+	w.reuses = true
 	graph := w.graph()
 	chosen, err := r.selectDatasets(ctx, graph, request)
 	if err != nil || len(chosen.spaces) == 0 {

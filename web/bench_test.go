@@ -24,6 +24,8 @@ const (
 	benchClients  = 50
 )
 
+const pushPath = "/api/v1/spaces/inbox/datasets/events/rows"
+
 // benchPaths are the console's calls. Each stands for any space, dataset and run.
 var benchPaths = [][2]string{
 	{"page", "/"},
@@ -36,6 +38,10 @@ var benchPaths = [][2]string{
 	{"metrics", "/metrics"},
 	{"dataset", "/api/v1/spaces/s{s}/datasets/d{s}_{d}"},
 	{"sql", "/api/v1/spaces/s{s}/datasets/d{s}_{d}/sql"},
+	{"script", "/api/v1/spaces/s{s}/datasets/d{s}_{d}/sql?script=true"},
+	{"source_rows", "/api/v1/spaces/s{s}/datasets/d{s}_{d}/preview?step=0"},
+	{"tables", "/api/v1/connections/warehouse/tables"},
+	{"file", "/api/v1/spaces/s{s}/file"},
 	{"rows", "/api/v1/spaces/s{s}/datasets/d{s}_{d}/rows?limit=100"},
 }
 
@@ -48,6 +54,7 @@ func BenchmarkFiftyClients(b *testing.B) {
 			for _, path := range benchPaths {
 				b.Run(path[0], func(b *testing.B) { measure(b, s, 0, [][2]string{path}) })
 			}
+			b.Run("push", func(b *testing.B) { measure(b, s, 0, [][2]string{{"push", pushPath}}) })
 			b.Run("mixed", func(b *testing.B) { measure(b, s, 0, benchPaths) })
 			b.Run("browsing", func(b *testing.B) { measure(b, s, time.Second, benchPaths) })
 		})
@@ -84,7 +91,9 @@ func largeSite(b *testing.B, warehouseURL string) *site {
 		UPDATE quern_counters SET (last_run, last_cursor) = (SELECT MAX(id), MAX(finish_cursor) FROM quern_runs)`)
 	s.must(err)
 	s.must(db.Close())
+	s.write("spaces/inbox.yaml", "datasets: {events: {from: {push: {id: integer}}}}")
 	s.start().get(runPath(benchRuns))
+	s.expect(200, "POST "+pushPath, "[]") // which makes the table
 	return s
 }
 
@@ -99,9 +108,13 @@ func measure(b *testing.B, s *site, pause time.Duration, paths [][2]string) {
 			for i := int(next.Add(1)) - 1; i < b.N; i = int(next.Add(1)) - 1 {
 				path := strings.NewReplacer("{s}", strconv.Itoa(random.IntN(benchSpaces)), "{d}", strconv.Itoa(random.IntN(benchDatasets)),
 					"{r}", strconv.Itoa(1+random.IntN(2000))).Replace(paths[random.IntN(len(paths))][1])
+				call, body := "GET "+path, ""
+				if path == pushPath {
+					call, body = "POST "+path, `[{"id": 1}]`
+				}
 				time.Sleep(time.Duration(random.Int64N(int64(pause) + 1)))
 				started := time.Now()
-				answer, err := s.send("GET "+path, "")
+				answer, err := s.send(call, body)
 				if took[i] = time.Since(started); err != nil || answer.status != 200 {
 					b.Errorf("%s: %v %s", path, err, answer.body)
 					return

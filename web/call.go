@@ -96,6 +96,13 @@ func (c *call) flag(name string) bool {
 	return value
 }
 
+// pathWith returns the call's own path and query, with another value for one parameter.
+func (c *call) pathWith(name string, value int64) *string {
+	query := c.request.URL.Query()
+	query.Set(name, strconv.FormatInt(value, 10))
+	return new(c.request.URL.EscapedPath() + "?" + query.Encode())
+}
+
 // body reads the whole body, so that a slow client holds nothing in the warehouse.
 func (c *call) body() ([]byte, error) {
 	body, err := io.ReadAll(c.request.Body)

@@ -58,14 +58,3 @@ func (s *Server) logEvent(event runner.Event) {
 		s.config.Log.Warn(event.Text, "space", run.Space)
 	}
 }
-
-// RunSpace has nobody to answer to, so a run that cannot start is recorded and reported as one that failed.
-func (h schedulerHost) RunSpace(name, trigger string) {
-	request := runner.Request{Names: []string{name}, Wait: true, Trigger: trigger, Observe: h.logEvent}
-	runs, err := h.execute(request)
-	version := h.project.Acquire()
-	defer version.Release()
-	if space := version.Project.Space(name); err != nil && len(runs) == 0 && space != nil && h.work.Err() == nil {
-		version.Refused(h.work, space, request, err)
-	}
-}

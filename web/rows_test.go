@@ -67,6 +67,13 @@ func TestPushedRowsAreAllKeptAndPaged(t *testing.T) {
 			t.Errorf("%d rows: %v", total, seen)
 		}
 		s.get(events + "?text=true").has(`"id":"9007199254740039"`)
+
+		// The server's recent read of the schema still shows the table.
+		s.expect(200, "POST "+events, `[{"id": 1}]`)
+		s.sql("drop table quern_push_inbox__events")
+		s.expect(200, "POST "+events, `[{"id": 2}]`)
+		s.runWell("inbox")
+		s.get(events).has(`{"id":2,`).lacks(`{"id":1,`)
 	})
 }
 

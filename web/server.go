@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/runner/scheduler"
 	"github.com/quern-dev/quern/web/live"
 )
@@ -134,23 +133,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	}
 	return err
-}
-
-// schedulerHost is the server as the scheduler sees it.
-type schedulerHost struct{ *Server }
-
-func (h schedulerHost) Jobs() []scheduler.Job {
-	version := h.project.Acquire()
-	defer version.Release()
-	return version.Jobs
-}
-
-func (h schedulerHost) WithCatalog(ctx context.Context, use func(*catalog.Catalog) error) error {
-	version := h.project.Acquire()
-	defer version.Release()
-	history, err := version.Catalog(ctx, true)
-	if err == nil {
-		err = use(history)
-	}
-	return version.Secrets.Error(err)
 }

@@ -14,7 +14,7 @@ import (
 // idleTime is short, so that a quiet server holds no connection and one that the database has dropped is rarely met.
 const idleTime = time.Second
 
-// pool passes sessions that have only read from one call to the next, since connecting costs more than a small query.
+// pool passes sessions that have only read or loaded rows from one call to the next, since connecting costs more than a small query.
 type pool struct {
 	mutex sync.Mutex
 	idle  []*pooledSession
@@ -60,7 +60,7 @@ func (p *pool) drop(picked func(*pooledSession) bool) {
 	}
 }
 
-// pooledSession is one use of a session. It is spent once it has done anything but read rows to their end.
+// pooledSession is one use of a session. It is spent once it has failed, or done anything but load rows or read them to their end.
 type pooledSession struct {
 	warehouse.Session
 	pool          *pool
@@ -72,7 +72,7 @@ func (s *pooledSession) Close() error {
 	if s.closed {
 		return nil
 	}
-	if s.closed = true; s.spent {
+	if s.closed = true; s.spent || s.Rollback(context.Background()) != nil {
 		return s.Session.Close()
 	}
 	s.pool.mutex.Lock()
@@ -123,13 +123,14 @@ func (s *pooledSession) Exec(ctx context.Context, sql string) (int64, error) {
 }
 
 func (s *pooledSession) Load(ctx context.Context, table warehouse.Destination, rows types.Stream) (int64, error) {
-	s.spent = true
-	return s.Session.Load(ctx, table, rows)
+	count, err := s.Session.Load(ctx, table, rows)
+	return count, s.spoiltBy(err)
 }
 
-func (s *pooledSession) Begin(ctx context.Context) error {
-	s.spent = true
-	return s.Session.Begin(ctx)
+func (s *pooledSession) Begin(ctx context.Context) error { return s.spoiltBy(s.Session.Begin(ctx)) }
+
+func (s *pooledSession) Commit(ctx context.Context) error {
+	return s.spoiltBy(s.Session.Commit(ctx))
 }
 
 func (s *pooledSession) TryLock(ctx context.Context, names []string) error {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/quern-dev/quern/dialects/types"
@@ -12,7 +13,7 @@ import (
 
 func TestMain(m *testing.M) { warehousetest.Main(m) }
 
-func TestOnlyASessionThatHasOnlyReadIsUsedAgain(t *testing.T) {
+func TestOnlyASessionThatHasLeftNothingBehindIsUsedAgain(t *testing.T) {
 	postgres := warehousetest.Named(t, "postgres")
 	sessions := &pool{}
 	defer sessions.drop(func(*pooledSession) bool { return true })
@@ -23,6 +24,7 @@ func TestOnlyASessionThatHasOnlyReadIsUsedAgain(t *testing.T) {
 		"read":        func(warehouse.Session) error { return nil },
 		"write":       func(s warehouse.Session) error { _, err := s.Exec(ctx, "set search_path = other"); return err },
 		"transaction": func(s warehouse.Session) error { return s.Begin(ctx) },
+		"commit":      func(s warehouse.Session) error { return errors.Join(s.Begin(ctx), s.Commit(ctx)) },
 		"lock":        func(s warehouse.Session) error { return s.TryLock(ctx, []string{"a"}) },
 		"unread rows": func(s warehouse.Session) error { return s.Query(ctx, "select 1", ignore) },
 	} {
@@ -39,7 +41,7 @@ func TestOnlyASessionThatHasOnlyReadIsUsedAgain(t *testing.T) {
 				t.Fatal(err, closing)
 			}
 		}
-		if reused := backends[0] == backends[1]; reused != (name == "read") {
+		if reused := backends[0] == backends[1]; reused != (name == "read" || name == "transaction" || name == "commit") {
 			t.Errorf("after %s: reused is %v", name, reused)
 		}
 	}

@@ -1,0 +1,39 @@
+package web
+
+import (
+	"context"
+
+	"github.com/quern-dev/quern/catalog"
+	"github.com/quern-dev/quern/runner"
+	"github.com/quern-dev/quern/runner/scheduler"
+)
+
+// schedulerHost is the server as the scheduler sees it.
+type schedulerHost struct{ *Server }
+
+func (h schedulerHost) Jobs() []scheduler.Job {
+	version := h.project.Acquire()
+	defer version.Release()
+	return version.Jobs
+}
+
+func (h schedulerHost) WithCatalog(ctx context.Context, use func(*catalog.Catalog) error) error {
+	version := h.project.Acquire()
+	defer version.Release()
+	history, err := version.Catalog(ctx, true)
+	if err == nil {
+		err = use(history)
+	}
+	return version.Secrets.Error(err)
+}
+
+// RunSpace has nobody to answer to, so a run that cannot start is recorded and reported as one that failed.
+func (h schedulerHost) RunSpace(name, trigger string) {
+	request := runner.Request{Names: []string{name}, Wait: true, Trigger: trigger, Observe: h.logEvent}
+	runs, err := h.execute(request)
+	version := h.project.Acquire()
+	defer version.Release()
+	if space := version.Project.Space(name); err != nil && len(runs) == 0 && space != nil && h.work.Err() == nil {
+		version.Refused(h.work, space, request, err)
+	}
+}
