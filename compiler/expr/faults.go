@@ -184,6 +184,8 @@ func lowerNode(original *tree.Expr, strict bool) *tree.Expr {
 	e := original.Map(func(child *tree.Expr) *tree.Expr { return lowerNode(child, strict) })
 	if (e.Op == tree.And || e.Op == tree.Or) && slices.ContainsFunc(original.Args[1:], CanFail) {
 		return inOrder(e)
+	} else if e.Op == tree.Coalesce && slices.ContainsFunc(original.Args[1:], CanFail) {
+		return firstInOrder(e)
 	}
 	fault, fails := ownFault(e)
 	if e.Op == conversion {
@@ -210,6 +212,15 @@ func inOrder(e *tree.Expr) *tree.Expr {
 		rest = e.Args[len(e.Args)-1]
 	}
 	return tree.When(tree.BooleanType, append(arms, rest)...)
+}
+
+// firstInOrder makes COALESCE stop at the first value. An engine may work out a later one early if it is used twice.
+func firstInOrder(e *tree.Expr) *tree.Expr {
+	var arms []*tree.Expr
+	for _, arg := range e.Args[:len(e.Args)-1] {
+		arms = append(arms, tree.Test(tree.IsNotNull, arg), arg)
+	}
+	return tree.When(e.Type, append(arms, e.Args[len(e.Args)-1])...).WithNotNull(e.NotNull)
 }
 
 var zero = tree.Int(0)
