@@ -45,6 +45,7 @@ func standardFunctions() map[tree.Op]Spelling {
 		tree.Length:    AsFunction("CHAR_LENGTH"),
 		tree.Position:  As("POSITION({1!} IN {0!})"),
 		tree.Now:       As("CURRENT_TIMESTAMP"),
+		tree.JSONFloat: jsonFloat,
 		tree.Element:   As("{source}.value"),
 		tree.Ordinal:   As("{source}.ordinal"),
 		tree.ArrayMap:  mapBySubquery,
@@ -182,6 +183,15 @@ func SameKeyByCoalesce(e *tree.Expr) *tree.Expr {
 		nulls = append(nulls, tree.Test(tree.IsNull, arg))
 	}
 	return tree.AllOf(tree.Test(tree.Equal, values...), tree.Test(tree.Equal, nulls...))
+}
+
+func jsonFloat(e *tree.Expr) *tree.Expr {
+	value := e.Args[0]
+	if len(e.Path) > 0 {
+		value = &tree.Expr{Op: tree.JSONGet, Type: tree.JSONType, Args: e.Args, Path: e.Path}
+	}
+	text := &tree.Expr{Op: tree.JSONText, Type: tree.TextType, Args: e.Args, Path: e.Path}
+	return tree.When(e.Type, tree.Test(tree.Equal, tree.Nullable(tree.JSONKind, tree.TextType, value), tree.String("number")), text.To(e.Type))
 }
 
 func mapBySubquery(e *tree.Expr) *tree.Expr {

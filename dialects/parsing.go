@@ -112,15 +112,20 @@ func MisreadUnlessValid(e *tree.Expr) *tree.Expr {
 	return tree.AllOf(tree.Test(tree.IsNotNull, e.Args[0]), tree.Negated(&parses))
 }
 
+// ReadsBack tests whether text is just how its integer prints. Most valid text is, and no other test is as fast.
+func ReadsBack(text, integer *tree.Expr) *tree.Expr {
+	return tree.Test(tree.Equal, integer.To(tree.TextType), tree.New(tree.Exact, text.Type, text))
+}
+
 // MisreadByCharacters spells Misread for an engine whose casts refuse any wrong number that is made of a number's characters.
-// That test costs a tenth of the pattern's.
+// That test costs a tenth of the pattern's. The minus leads the characters, so that they make no range in brackets.
 func MisreadByCharacters(hasOthers func(text *tree.Expr, characters string) *tree.Expr) Spelling {
 	return func(e *tree.Expr) *tree.Expr {
 		switch target := *e.Target; {
 		case target.Kind == types.Integer:
-			return hasOthers(e.Args[0], "0123456789 +-")
+			return tree.AllOf(tree.Negated(ReadsBack(e.Args[0], e.Args[0].To(tree.IntegerType))), hasOthers(e.Args[0], "-+0123456789 "))
 		case target.Kind == types.Decimal && !target.IsUnbounded():
-			return hasOthers(e.Args[0], "0123456789. eE+-")
+			return hasOthers(e.Args[0], "-+0123456789. eE")
 		}
 		return MisreadUnlessValid(e)
 	}

@@ -266,7 +266,7 @@ func (p *printer) source(source *tree.Source, query *tree.Query) string {
 	case source.Elements != nil:
 		array := &tree.Expr{Op: tree.Template, Args: []*tree.Expr{source.Elements}, Source: source}
 		p.enter(source, cmp.Or(source.Alias, "e"))
-		return p.template(Fill(array, strings.ReplaceAll(p.Elements, "{alias}", "{source}")))
+		return p.template(cmp.Or(source.Spelled, Fill(array, strings.ReplaceAll(p.Elements, "{alias}", "{source}"))))
 	case source.Series > 0:
 		alias := p.made(p.enter(source, source.Alias))
 		return fillNamed(p.Series, "{count}", strconv.Itoa(source.Series), "{alias}", alias)

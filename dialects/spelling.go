@@ -133,16 +133,16 @@ func NamesAndValues(object *tree.Expr) []*tree.Expr {
 	return pairs
 }
 
-// PlainValues returns an object with its text and whole numbers as they are, for a function that makes JSON of those itself.
-func PlainValues(object *tree.Expr) *tree.Expr {
-	return object.Map(func(value *tree.Expr) *tree.Expr {
+// PlainValues returns an object or array with its text and whole numbers as they are, for a function that makes JSON of those itself.
+func PlainValues(whole *tree.Expr) *tree.Expr {
+	return WithArgs(whole, tree.MapAll(whole.Args, func(value *tree.Expr) *tree.Expr {
 		if value.Op != tree.ToJSON {
 			return value
 		} else if t := value.Args[0].Type; t.Kind == types.Integer || t.Kind == types.Text && !t.Padded {
 			return value.Args[0]
 		}
 		return value
-	})
+	})...)
 }
 
 // KindIs spells JSONIs by a function that names a value's kind, in the letter case that spell gives.

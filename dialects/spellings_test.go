@@ -70,7 +70,9 @@ func TestEveryEngineSpellsEveryOperation(t *testing.T) {
 	for _, sample := range dialecttest.Expressions() {
 		sample.Expr.Walk(func(e *tree.Expr) { sampled[e.Op] = true })
 	}
-	optional := []tree.Op{tree.Checksum, tree.Explode, tree.ExplodeOrdinal, tree.WrittenSince, tree.ArrayMap, tree.ArrayAny, tree.ArrayPick}
+	optional := []tree.Op{
+		tree.Checksum, tree.Explode, tree.ExplodeText, tree.ExplodeOrdinal, tree.WrittenSince, tree.ArrayMap, tree.ArrayAny, tree.ArrayPick,
+	}
 	// Only a dialect's own spellings use Matches. MySQL knows named zones only where their tables were loaded.
 	excused := map[string]tree.Op{"sqlserver": tree.Matches, "mysql": tree.LocalNow, "mariadb": tree.LocalNow}
 	for _, op := range operations(t) {

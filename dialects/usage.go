@@ -116,7 +116,7 @@ func kept(query *tree.Query, wanted *need) []int {
 	}
 	// An aggregate over all rows and an exploded array decide how many rows there are, so one must stay.
 	countsRows := func(i int) bool {
-		return query.Items[i].Expr.Contains(func(e *tree.Expr) bool { return e.IsAggregate() || e.Op == tree.Explode })
+		return query.Items[i].Expr.Contains(func(e *tree.Expr) bool { return e.IsAggregate() || e.Op == tree.Explode || e.Op == tree.ExplodeText })
 	}
 	if query.Union == nil && query.GroupBy == nil && !slices.ContainsFunc(positions, countsRows) {
 		for i := range query.Items {

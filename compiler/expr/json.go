@@ -37,12 +37,17 @@ func asPlainJSON(e *tree.Expr) *tree.Expr {
 	return e
 }
 
-func jsonText(e *tree.Expr) *tree.Expr {
-	text := tree.Nullable(tree.JSONText, tree.TextType, e)
+func jsonText(e *tree.Expr) *tree.Expr { return readAs(tree.JSONText, tree.TextType, e) }
+
+// JSONFloat returns JSON that is a number as a float, and NULL for any other.
+func JSONFloat(e *tree.Expr) *tree.Expr { return readAs(tree.JSONFloat, tree.FloatType, e) }
+
+func readAs(op tree.Op, t types.Type, e *tree.Expr) *tree.Expr {
+	read := tree.Nullable(op, t, e)
 	if e.Op == tree.JSONGet {
-		text.Args, text.Path = e.Args, e.Path
+		read.Args, read.Path = e.Args, e.Path
 	}
-	return text
+	return read
 }
 
 func fromJSON(value *tree.Expr, to types.Type) (*tree.Expr, error) {

@@ -143,16 +143,27 @@ func (r *Relation) emulateFullJoin(right *Relation, on *tree.Expr) {
 
 // Unnest makes a row for each element of a JSON array, and one row of NULLs for an empty or NULL array.
 func (r *Relation) Unnest(array *tree.Expr) (element, ordinal tree.FieldID) {
+	return r.unnest(array, tree.Explode, tree.JSONType)
+}
+
+// UnnestText is Unnest with the text of each element, which some engines give without making JSON of it first.
+func (r *Relation) UnnestText(array *tree.Expr) (text, ordinal tree.FieldID) {
+	if r.Dialect.Has(tree.ExplodeText) {
+		return r.unnest(array, tree.ExplodeText, tree.TextType)
+	}
+	element, ordinal := r.Unnest(array)
+	return r.Define("text", expr.ToText(r.Ref(element))), ordinal
+}
+
+func (r *Relation) unnest(array *tree.Expr, explode tree.Op, t types.Type) (element, ordinal tree.FieldID) {
 	array = r.Ref(r.Define("elements", array))
 	if r.phase != plain || r.reads(array, value.isComputed) {
 		r.seal(false)
 	}
 	source := expr.Elements(r.resolve(array))
 	made := []*tree.Expr{source.Element(), source.Ordinal()}
-	if r.Dialect.Has(tree.Explode) {
-		made = []*tree.Expr{
-			tree.Nullable(tree.Explode, tree.JSONType, source.Elements), tree.Nullable(tree.ExplodeOrdinal, tree.IntegerType, source.Elements),
-		}
+	if r.Dialect.Has(explode) {
+		made = []*tree.Expr{tree.Nullable(explode, t, source.Elements), tree.Nullable(tree.ExplodeOrdinal, tree.IntegerType, source.Elements)}
 		r.phase = closed
 	} else {
 		r.query.Joins = append(r.query.Joins, tree.Join{Kind: tree.LeftJoin, Source: source})

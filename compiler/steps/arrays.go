@@ -50,9 +50,13 @@ func (s *step) replace(field jsonField, result *tree.Expr) {
 	s.put(field.column.Name, result)
 }
 
-// unnest makes a row for each element, keeping the rows' order known.
-func (s *step) unnest(array *tree.Expr) (element, ordinal *tree.Expr) {
-	value, position := s.frame.Unnest(array)
+// unnest makes a row for each element, as JSON or as its text, keeping the rows' order known.
+func (s *step) unnest(array *tree.Expr, asText bool) (element, ordinal *tree.Expr) {
+	unnest := s.frame.Unnest
+	if asText {
+		unnest = s.frame.UnnestText
+	}
+	value, position := unnest(array)
 	if s.frame.Order != nil {
 		s.frame.Order = append(slices.Clip(s.frame.Order), position)
 	}
@@ -62,7 +66,7 @@ func (s *step) unnest(array *tree.Expr) (element, ordinal *tree.Expr) {
 func (s *step) flatten(flatten spec.Flatten) {
 	field := s.jsonField(flatten.Field)
 	prefix := cmp.Or(flatten.As.Value, strings.Join(append([]string{field.column.Name}, field.path...), "."))
-	element, _ := s.unnest(expr.AsArray(field.value))
+	element, _ := s.unnest(expr.AsArray(field.value), false)
 	if !flatten.Keep && field.path == nil {
 		s.remove(field.column)
 	}
@@ -126,7 +130,7 @@ func (s *step) normalize(normalize spec.Normalize) {
 	if longest == nil {
 		return
 	}
-	element, ordinal := s.unnest(longest)
+	element, ordinal := s.unnest(longest, len(fields) == 1 && elementTypes[0].Kind != types.JSON)
 	for i, field := range fields {
 		if len(fields) > 1 {
 			element = tree.Nullable(tree.JSONAt, tree.JSONType, arrays[i], ordinal)
@@ -169,7 +173,7 @@ func (s *step) arrayMap(action spec.ArrayMap) {
 
 func (s *step) arraySelect(action spec.ArraySelect) {
 	field := s.jsonField(action.Field)
-	elements := expr.Elements(expr.AsArray(field.value))
+	elements := expr.Elements(field.value)
 	pick := &tree.Expr{Op: tree.ArrayPick, Type: tree.JSONType, Source: elements}
 	t := tree.JSONType
 	for _, by := range action.By {
@@ -180,14 +184,16 @@ func (s *step) arraySelect(action spec.ArraySelect) {
 			t = s.elementType(action.Field.Value, field.value)
 		}
 		// Numbers compare as numbers, and anything else by its text.
-		isNumber := tree.Test(tree.Equal, tree.Nullable(tree.JSONKind, tree.TextType, value), tree.String("number"))
-		for _, key := range []*tree.Expr{tree.When(tree.FloatType, isNumber, plain(value, tree.FloatType)), expr.Sortable(expr.ToText(value))} {
+		for _, key := range []*tree.Expr{expr.JSONFloat(value), expr.Sortable(expr.ToText(value))} {
 			pick.OrderBy = append(pick.OrderBy, tree.Order{Expr: key, Descending: action.Max})
 		}
 	}
 	picked := pick
+	if field.value.Type.Element == nil { // a value that is no array is its own only element
+		picked = tree.When(tree.JSONType, expr.Is(field.value, "array"), pick, field.value)
+	}
 	if t.Kind != types.JSON {
-		picked = plain(s.frame.Ref(s.frame.Define("picked", pick)), t)
+		picked = plain(s.frame.Ref(s.frame.Define("picked", picked)), t)
 	}
 	switch {
 	case action.Into.IsSet():

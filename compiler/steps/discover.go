@@ -79,7 +79,7 @@ func (v *survey) look(rows *rel.Relation, name, value *tree.Expr, path []string)
 	integer := func(op tree.Op, args ...*tree.Expr) *tree.Expr { return tree.New(op, tree.IntegerType, args...) }
 	value = define("value", value)
 	keys := []*tree.Expr{define("kind", tree.Nullable(tree.JSONKind, tree.TextType, value))}
-	text := define("text", expr.ToText(value))
+	text := define("number", tree.When(tree.TextType, tree.Test(tree.Equal, keys[0], tree.String("number")), expr.ToText(value)))
 	if name != nil {
 		keys = append(keys, define("name", expr.Exact(name)))
 	}
@@ -92,9 +92,8 @@ func (v *survey) look(rows *rel.Relation, name, value *tree.Expr, path []string)
 		tree.When(tree.IntegerType, tree.Test(tree.Greater, point, tree.Int(0)), integer(tree.Subtract, length, point)),
 		integer(tree.Position, tree.New(tree.Lower, tree.TextType, text), tree.String("e")),
 	} {
-		ofNumbers := tree.When(tree.IntegerType, tree.Test(tree.Equal, keys[0], tree.String("number")), measure)
 		column := []string{"longest", "decimals", "exponent"}[i]
-		items = append(items, tree.Item{Name: column, Expr: grouping.Fold(column, expr.Fold{}.Apply("max", ofNumbers))})
+		items = append(items, tree.Item{Name: column, Expr: grouping.Fold(column, expr.Fold{}.Apply("max", measure))})
 	}
 	grouping.By(rel.Reads(tree.New(tree.Coalesce, tree.TextType, keys...))...)
 	const kinds = 6
@@ -147,13 +146,38 @@ func (s *step) elementType(name string, array *tree.Expr) types.Type {
 		rows.Filter(s.when)
 	}
 	rows.Label("elements")
-	element, _ := rows.Unnest(expr.AsArray(array))
-	v.look(rows, nil, rows.Ref(element), nil)
+	look := func(rows *rel.Relation) {
+		element, _ := rows.Unnest(expr.AsArray(array))
+		v.look(rows, nil, rows.Ref(element), nil)
+	}
+	if len(v.at(nil).Kinds) == 0 && !rows.Costly() {
+		sample := rows.Fork()
+		sample.Sort(nil, new(int64(sampledRows)), 0)
+		look(sample)
+	}
+	// Types only widen. After text, only an array or object among the elements matters, and after JSON nothing does.
+	switch v.at(nil).columnType().Kind {
+	case types.JSON:
+	case types.Text:
+		rows.Filter(mayNest(array))
+		fallthrough
+	default:
+		look(rows)
+	}
 	defer v.finish()
 	return v.at(nil).columnType()
 }
 
-// plain reads JSON that is known to hold a value of a type.
+// sampledRows is how many rows are looked at first, to narrow the search of the rest.
+const sampledRows = 100
+
+// mayNest is true for JSON that is written with a brace or a second bracket. That is far cheaper than a row for each element.
+func mayNest(array *tree.Expr) *tree.Expr {
+	marked := tree.New(tree.Replace, tree.TextType, array.To(tree.TextType), tree.String("{"), tree.String("[["))
+	return tree.Test(tree.Like, expr.Exact(marked), tree.String("%[%[%"))
+}
+
+// plain reads JSON, or the text of a plain value, that is known to hold a value of a type.
 func plain(value *tree.Expr, t types.Type) *tree.Expr {
 	switch t.Kind {
 	case types.Null:

@@ -206,6 +206,7 @@ func documents() (s samples) {
 	s.add(at(tree.JSONText, tree.TextType, json, "0"), "named by digits")
 	s.add(at(tree.JSONText, tree.TextType, json), "whole")
 	s.add(at(tree.JSONText, tree.TextType, json, "a").To(rate.Type), "property to decimal")
+	s.add(at(tree.JSONFloat, float.Type, json, "a"))
 	s.add(tree.New(tree.Checksum, tree.IntegerType, text))
 	s.add(tree.New(tree.JSONKind, tree.TextType, json))
 	s.add(tree.Test(tree.JSONIs, json).WithText("array"), "array")
@@ -223,6 +224,7 @@ func documents() (s samples) {
 	s.add(tree.New(tree.JSONLength, tree.IntegerType, json))
 	s.add(tree.Nullable(tree.JSONAt, json.Type, json, integer))
 	s.add(tree.Nullable(tree.Explode, json.Type, json))
+	s.add(tree.Nullable(tree.ExplodeText, tree.TextType, json))
 	s.add(tree.Nullable(tree.ExplodeOrdinal, tree.IntegerType, json))
 
 	elements := &tree.Source{Alias: "element", Elements: json}

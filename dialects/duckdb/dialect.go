@@ -23,6 +23,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.TypeName = func(t types.Type) string { return castName(t) + collate(t) }
 	d.CastName, d.Stored, d.Literal = castName, stored, literal
 	addFunctions(d)
+	addJSON(d)
 	addDefinitions(d)
 	return d
 }

@@ -22,7 +22,7 @@ func addFunctions(d *dialects.Dialect) {
 			return dialects.Call("error", e.Type, dialects.Concat(tree.String(e.Text+": "), e.Args[0]))
 		},
 		tree.Misread: dialects.MisreadByCharacters(func(text *tree.Expr, characters string) *tree.Expr {
-			return dialects.Call("regexp_matches", tree.BooleanType, text, tree.String("[^"+characters+"]"))
+			return dialects.FillAt(tree.Comparison, tree.Test(tree.Misread, text), "{0!} GLOB '*[!"+characters+"]*'")
 		}),
 		tree.Checksum: dialects.As("CAST(hash({0}) >> 33 AS BIGINT)"),
 		tree.Read:     read,
@@ -33,6 +33,7 @@ func addFunctions(d *dialects.Dialect) {
 
 		tree.Multiply: multiply,
 		tree.Divide:   divide,
+		tree.Count:    count,
 
 		tree.Exact:  exact,
 		tree.Sorted: exact,
@@ -50,37 +51,6 @@ func addFunctions(d *dialects.Dialect) {
 		},
 		tree.Elapsed: func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "date_diff('"+e.Text+"', {0}, {1})") },
 		tree.Extract: extract,
-
-		tree.JSONGet: func(e *tree.Expr) *tree.Expr {
-			return dialects.Call("json_extract", e.Type, e.Args[0], path(e.Path...))
-		},
-		tree.JSONText: func(e *tree.Expr) *tree.Expr {
-			return dialects.Call("json_extract_string", e.Type, e.Args[0], path(e.Path...))
-		},
-		tree.JSONKind:   jsonKind,
-		tree.JSONKeys:   dialects.As("to_json(json_keys({0}))"),
-		tree.JSONMember: dialects.As("json_extract({0}, '/' || REPLACE(REPLACE({1}, '~', '~0'), '/', '~1'))"),
-		tree.ToJSON:     toJSON,
-		tree.JSONObject: func(e *tree.Expr) *tree.Expr {
-			return dialects.Fill(e, "json_object({*})", dialects.NamesAndValues(dialects.PlainValues(e))...)
-		},
-		tree.JSONArray: dialects.AsFunction("json_array"),
-		tree.JSONSet: func(e *tree.Expr) *tree.Expr {
-			return dialects.Fill(e, "json_set({0}, {1}, COALESCE({2}, 'null'))", e.Args[0], path(e.Text), e.Args[1])
-		},
-		tree.JSONLength: dialects.As("CAST(json_array_length({0}) AS BIGINT)"),
-		tree.JSONAt:     dialects.As("json_extract({0}, CAST({1!} - 1 AS BIGINT))"),
-		tree.JSONIs:     dialects.KindIs("json_type", strings.ToUpper),
-		tree.Element:    element,
-		tree.Explode:    dialects.As("UNNEST(CASE WHEN json_array_length({0}) > 0 THEN CAST({0} AS JSON[]) ELSE [NULL] END)"),
-		tree.ExplodeOrdinal: dialects.As("UNNEST(CASE WHEN json_array_length({0}) > 0 " +
-			"THEN generate_series(1, CAST(json_array_length({0}) AS BIGINT)) ELSE [NULL] END)"),
-		tree.ArrayMap: arrayMap,
-		tree.ArrayAny: func(e *tree.Expr) *tree.Expr {
-			return dialects.FillAt(tree.Comparison, e, "COALESCE(len({0}), 0) > 0", lambda("list_filter", e, elements(e), e.Args[0]))
-		},
-		tree.ArrayPick: arrayPick,
-		tree.JSONAgg:   jsonAgg,
 	})
 	for _, op := range []tree.Op{tree.Trim, tree.TrimLeft, tree.TrimRight} {
 		standard := d.Functions[op]
@@ -133,10 +103,23 @@ func cast(e *tree.Expr) *tree.Expr {
 }
 
 func parses(e *tree.Expr) *tree.Expr {
-	if e.Target.Kind == types.JSON {
+	switch e.Target.Kind {
+	case types.JSON:
 		return dialects.Fill(e, "json_valid({0})")
+	case types.Integer:
+		tried := dialects.Fill(tree.Nullable(tree.Cast, *e.Target, e.Args[0]), "TRY_CAST({0} AS {type})")
+		return tree.When(e.Type, dialects.ReadsBack(e.Args[0], tried), tree.Bool(true), dialects.ParsesByTrying(e))
 	}
 	return dialects.ParsesByTrying(e)
+}
+
+// count gives a window over all rows a partition, without which DuckDB reads them on one thread.
+func count(e *tree.Expr) *tree.Expr {
+	counted := dialects.CountWith("COUNT")(e)
+	if e.Over != nil && len(e.Over.PartitionBy) == 0 && len(e.Over.OrderBy) == 0 {
+		counted.Over = &tree.Window{PartitionBy: []*tree.Expr{tree.Bool(true)}}
+	}
+	return counted
 }
 
 func read(e *tree.Expr) *tree.Expr {
@@ -225,71 +208,4 @@ func extract(e *tree.Expr) *tree.Expr {
 		name = e.Text
 	}
 	return dialects.AsFunction(name)(e)
-}
-
-// path is a JSON pointer where a name would be read as a wildcard.
-func path(names ...string) *tree.Expr {
-	if !slices.Contains(names, "*") && !slices.Contains(names, "") {
-		return dialects.JSONPath(names...)
-	}
-	pointer := ""
-	for _, name := range names {
-		pointer += "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
-	}
-	return tree.String(pointer)
-}
-
-func jsonKind(e *tree.Expr) *tree.Expr {
-	return dialects.Fill(e, "CASE json_type({0}) WHEN 'VARCHAR' THEN 'string' WHEN 'BIGINT' THEN 'number' WHEN 'UBIGINT' THEN 'number'"+
-		" WHEN 'DOUBLE' THEN 'number' ELSE LOWER(json_type({0})) END")
-}
-
-func toJSON(e *tree.Expr) *tree.Expr {
-	if t := e.Args[0].Type; t.Kind == types.Decimal && stored(t).Scale > 0 {
-		return dialects.Fill(e, "CAST(RTRIM(RTRIM({0}, '0'), '.') AS JSON)", e.Args[0].To(tree.TextType))
-	}
-	return dialects.Fill(e, "to_json({0})")
-}
-
-// Inside an array function, an element is a lambda's parameter, named like its source.
-func element(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "{source}") }
-
-func elements(e *tree.Expr) *tree.Expr {
-	return dialects.Fill(e, "CAST({0} AS JSON[])", e.Source.Elements)
-}
-
-func lambda(function string, e, list, body *tree.Expr) *tree.Expr {
-	return dialects.Fill(e, function+"({0}, lambda {source}: {1})", list, body)
-}
-
-func arrayMap(e *tree.Expr) *tree.Expr {
-	list := elements(e)
-	if len(e.Args) > 1 {
-		list = lambda("list_filter", e, list, e.Args[1])
-	}
-	if e.Args[0].Op != tree.Element {
-		list = lambda("list_transform", e, list, e.Args[0])
-	}
-	return dialects.Fill(e, "COALESCE(to_json({0}), '[]')", list)
-}
-
-// arrayPick sorts by one key that compares as all the keys do. The sort is stable, so position breaks ties.
-func arrayPick(e *tree.Expr) *tree.Expr {
-	var args []*tree.Expr
-	for _, key := range e.OrderBy {
-		direction := "ASC"
-		if key.Descending {
-			direction = "DESC"
-		}
-		args = append(args, key.Expr, tree.String(direction+" NULLS LAST"))
-	}
-	keys := lambda("list_transform", e, elements(e), dialects.Call("create_sort_key", e.Type, args...))
-	return dialects.Fill(e, "list_extract({0}, list_grade_up({1})[1])", elements(e), keys)
-}
-
-func jsonAgg(e *tree.Expr) *tree.Expr {
-	if len(e.Args) > 1 {
-		return dialects.Fill(e, "to_json(list({0}{order}) FILTER (WHERE {1?}))")
-	}
-	return dialects.Fill(e, "to_json(list({0}{order}))")
 }

@@ -31,8 +31,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.Open, d.Close, d.Reserved, d.MaxName = "`", "`", dialects.Words(reserved), 64
 	d.BackslashEscapes = true
 	d.NullsOrder = dialects.NullsLow
-	// MySQL refuses a bare column here if a CTE computes it.
-	d.Elements = "JSON_TABLE(COALESCE({0}, JSON_ARRAY()), '$[*]' COLUMNS (ordinal FOR ORDINALITY, value JSON PATH '$')) AS {alias}"
+	d.Elements = elementsTable("", "{alias}")
 	d.JoinElements = "LEFT JOIN {source} ON TRUE"
 	d.QualifiesSet = true
 	d.AggregateHint = " /*+ SET_VAR(group_concat_max_len = 1073741824) */"

@@ -3,6 +3,7 @@ package mysql
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
@@ -14,6 +15,8 @@ func (f flavour) addJSON(d *dialects.Dialect) {
 	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
 		tree.JSONGet:    get,
 		tree.JSONText:   f.jsonText,
+		tree.JSONFloat:  f.jsonFloat,
+		tree.Misread:    misread,
 		tree.JSONKind:   f.jsonKind,
 		tree.JSONKeys:   dialects.AsFunction("JSON_KEYS"),
 		tree.JSONMember: dialects.As("JSON_EXTRACT({0}, CONCAT('$.', JSON_QUOTE({1})))"),
@@ -45,27 +48,66 @@ func (f flavour) addJSON(d *dialects.Dialect) {
 		spell := d.Functions[op]
 		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
 			isArray := tree.Test(tree.JSONIs, e.Source.Elements).WithText("array")
-			return spell(dialects.WithArgs(e, append(slices.Clip(e.Args), isArray)...))
+			return spell(withPropertyColumns(dialects.WithArgs(e, append(slices.Clip(e.Args), isArray)...)))
 		}
 	}
 }
 
+// elementsTable is the source of the elements of array {0}, with any more columns.
+// MySQL refuses a bare column for the array if a CTE computes it.
+func elementsTable(columns, alias string) string {
+	return "JSON_TABLE(COALESCE({0}, JSON_ARRAY()), '$[*]' COLUMNS (ordinal FOR ORDINALITY, value JSON PATH '$'" + columns + ")) AS " + alias
+}
+
+// withPropertyColumns makes a column of each property that an operation reads of its elements. Its spellings read it many times.
+func withPropertyColumns(e *tree.Expr) *tree.Expr {
+	columns, args := "", []*tree.Expr{e.Source.Elements}
+	instead := map[*tree.Expr]*tree.Expr{}
+	for _, reads := range dialects.PropertyReads(e.Source, e) {
+		number := strconv.Itoa(len(args))
+		columns, args = columns+", property"+number+" JSON PATH {"+number+"}", append(args, dialects.JSONPath(reads[0].Path...))
+		for _, read := range reads {
+			instead[read] = tree.Nullable(read.Op, read.Type, dialects.Fill(e.Source.Element(), "{source}.property"+number))
+		}
+	}
+	e = dialects.Substitute(e, instead)
+	e.Source.Spelled = dialects.Fill(e.Source.Element(), elementsTable(columns, "{source}"), args...)
+	return e
+}
+
 func get(e *tree.Expr) *tree.Expr {
+	if len(e.Path) == 0 {
+		return e.Args[0]
+	}
 	return dialects.Call("JSON_EXTRACT", tree.JSONType, e.Args[0], dialects.JSONPath(e.Path...))
 }
 
 // jsonText tells null from "null" before unquoting makes them the same.
 func (f flavour) jsonText(e *tree.Expr) *tree.Expr {
-	value := e.Args[0]
-	if len(e.Path) > 0 {
-		value = get(e)
-	}
-	return f.text("JSON_UNQUOTE(NULLIF(CAST({0} AS CHAR), 'null'))", value)
+	return f.text("JSON_UNQUOTE(NULLIF(CAST({0} AS CHAR), 'null'))", get(e))
 }
 
+// isNumber tests the JSON_TYPE in {0}.
+const isNumber = "{0} IN ('INTEGER', 'UNSIGNED INTEGER', 'DOUBLE', 'DECIMAL')"
+
 func (f flavour) jsonKind(e *tree.Expr) *tree.Expr {
-	return dialects.Fill(e, "CASE WHEN {0} IN ('INTEGER', 'UNSIGNED INTEGER', 'DOUBLE', 'DECIMAL') THEN 'number' ELSE LOWER({0}) END",
-		f.text("JSON_TYPE({0})", e.Args[0]))
+	return dialects.Fill(e, "CASE WHEN "+isNumber+" THEN 'number' ELSE LOWER({0}) END", f.text("JSON_TYPE({0})", e.Args[0]))
+}
+
+func (f flavour) jsonFloat(e *tree.Expr) *tree.Expr {
+	return dialects.Fill(e, "CASE WHEN "+isNumber+" THEN CAST({1} AS DOUBLE) END", f.text("JSON_TYPE({0})", get(e)), get(e))
+}
+
+// misread spares the patterns for JSON that is a number well within a decimal's range.
+func misread(e *tree.Expr) *tree.Expr {
+	text := e.Args[0]
+	whole, _ := e.Target.Digits()
+	if text.Op != tree.JSONText || e.Target.Kind != types.Decimal || whole == 0 {
+		return dialects.MisreadUnlessValid(e)
+	}
+	size := tree.Nullable(tree.Abs, tree.FloatType, &tree.Expr{Op: tree.JSONFloat, Type: tree.FloatType, Args: text.Args, Path: text.Path})
+	small := tree.Test(tree.Less, size, tree.Constant(tree.FloatType, "9e"+strconv.Itoa(whole-1)))
+	return tree.When(e.Type, small, tree.Bool(false), dialects.MisreadUnlessValid(e))
 }
 
 // text spells a JSON function that gives text.

@@ -67,6 +67,9 @@ func addFunctions(d *dialects.Dialect) {
 		},
 		tree.JSONIs:  dialects.KindIs("jsonb_typeof", strings.ToLower),
 		tree.JSONAgg: jsonAgg,
+
+		tree.ExplodeText:    dialects.As("jsonb_array_elements_text(CASE WHEN jsonb_array_length({0}) > 0 THEN {0} ELSE '[null]' END)"),
+		tree.ExplodeOrdinal: dialects.As("generate_series(1, CAST(jsonb_array_length({0}) AS BIGINT))"),
 	})
 	for _, op := range []tree.Op{tree.Substring, tree.Left, tree.Right, tree.PadLeft, tree.PadRight, tree.SplitPart, tree.Lag, tree.Lead} {
 		standard := d.Functions[op]
@@ -331,6 +334,9 @@ func toJSON(e *tree.Expr) *tree.Expr {
 }
 
 func jsonAgg(e *tree.Expr) *tree.Expr {
+	if value := e.Args[0]; value.Op == tree.ToJSON && value.Args[0].Op == tree.Column { // a bare literal has no type here
+		e = dialects.PlainValues(e)
+	}
 	if len(e.Args) > 1 {
 		return dialects.Fill(e, "jsonb_agg({0}{order}) FILTER (WHERE {1?})")
 	}

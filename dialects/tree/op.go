@@ -157,6 +157,8 @@ const (
 	// JSONGet is the JSON at Path. JSONText is the same as text: a string without its quotes, and NULL for null.
 	JSONGet  Op = "json_get"
 	JSONText Op = "json_text"
+	// JSONFloat is the number at Path as a float, and NULL for any other JSON.
+	JSONFloat Op = "json_float"
 	// JSONKind is object, array, string, number, boolean or null.
 	JSONKind Op = "json_kind"
 	// JSONIs tests for the kind in Text: array or object.
@@ -179,8 +181,9 @@ const (
 	Element Op = "element"
 	Ordinal Op = "ordinal"
 	// Explode and ExplodeOrdinal give the same as Element and Ordinal of the array Args[0], by making rows in a select list.
-	// A dialect has them only if that is faster than a join.
+	// ExplodeText gives the JSONText of each element. A dialect has them only if that is faster than a join.
 	Explode        Op = "explode"
+	ExplodeText    Op = "explode_text"
 	ExplodeOrdinal Op = "explode_ordinal"
 	// A dialect may lack the next three; the compiler then makes a row for each element and joins the results back.
 	// ArrayMap is the array of Args[0] for each element of Source that meets Args[1], if given; [] for none.

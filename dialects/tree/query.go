@@ -101,6 +101,8 @@ type Source struct {
 	Table    *Table
 	CTE      *CTE
 	Elements *Expr
+	// Spelled is a dialect's template for this source of elements, in place of its usual one.
+	Spelled *Expr
 	// Series is a count of rows, numbered from 0 in the column n.
 	Series int
 

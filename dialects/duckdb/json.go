@@ -1,0 +1,174 @@
+package duckdb
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+func addJSON(d *dialects.Dialect) {
+	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
+		tree.JSONGet: get,
+		tree.JSONText: func(e *tree.Expr) *tree.Expr {
+			return dialects.Call("json_extract_string", e.Type, e.Args[0], path(e.Path...))
+		},
+		tree.JSONFloat:  func(e *tree.Expr) *tree.Expr { return floatOf(get(e)) },
+		tree.JSONKind:   jsonKind,
+		tree.JSONKeys:   dialects.As("to_json(json_keys({0}))"),
+		tree.JSONMember: dialects.As("json_extract({0}, '/' || REPLACE(REPLACE({1}, '~', '~0'), '/', '~1'))"),
+		tree.ToJSON:     toJSON,
+		tree.JSONObject: func(e *tree.Expr) *tree.Expr {
+			return dialects.Fill(e, "json_object({*})", dialects.NamesAndValues(dialects.PlainValues(e))...)
+		},
+		tree.JSONArray: dialects.AsFunction("json_array"),
+		tree.JSONSet: func(e *tree.Expr) *tree.Expr {
+			return dialects.Fill(e, "json_set({0}, {1}, COALESCE({2}, 'null'))", e.Args[0], path(e.Text), e.Args[1])
+		},
+		tree.JSONLength:  dialects.As("CAST(json_array_length({0}) AS BIGINT)"),
+		tree.JSONAt:      dialects.As("json_extract({0}, CAST({1!} - 1 AS BIGINT))"),
+		tree.JSONIs:      dialects.KindIs("json_type", strings.ToUpper),
+		tree.Element:     element,
+		tree.Explode:     dialects.As("UNNEST(CASE WHEN json_array_length({0}) > 0 THEN CAST({0} AS JSON[]) ELSE [NULL] END)"),
+		tree.ExplodeText: dialects.As("UNNEST(CASE WHEN json_array_length({0}) > 0 THEN json_extract_string({0}, '$[*]') ELSE [NULL] END)"),
+		tree.ExplodeOrdinal: dialects.As("UNNEST(CASE WHEN json_array_length({0}) > 0 " +
+			"THEN generate_series(1, CAST(json_array_length({0}) AS BIGINT)) ELSE [NULL] END)"),
+		tree.ArrayMap: arrayMap,
+		tree.ArrayAny: func(e *tree.Expr) *tree.Expr {
+			return dialects.FillAt(tree.Comparison, e, "COALESCE(len({0}), 0) > 0", lambda("list_filter", e, elements(e), e.Args[0]))
+		},
+		tree.ArrayPick: arrayPick,
+		tree.JSONAgg:   jsonAgg,
+	})
+}
+
+// path is a JSON pointer where a name would be read as a wildcard.
+func path(names ...string) *tree.Expr {
+	if !slices.Contains(names, "*") && !slices.Contains(names, "") {
+		return dialects.JSONPath(names...)
+	}
+	pointer := ""
+	for _, name := range names {
+		pointer += "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
+	}
+	return tree.String(pointer)
+}
+
+func get(e *tree.Expr) *tree.Expr {
+	if len(e.Path) == 0 {
+		return e.Args[0]
+	}
+	return dialects.Call("json_extract", tree.JSONType, e.Args[0], path(e.Path...))
+}
+
+// floatOf casts JSON as it is written, where its quotes keep a string from being a number.
+func floatOf(value *tree.Expr) *tree.Expr {
+	return dialects.Fill(tree.Nullable(tree.Cast, tree.FloatType, value), "TRY_CAST(CAST({0} AS TEXT) AS DOUBLE)")
+}
+
+// textOf is the text of JSON that was just extracted, in which only a string needs parsing again.
+func textOf(value *tree.Expr) *tree.Expr {
+	written := value.To(tree.TextType)
+	return tree.When(tree.TextType, dialects.Call("starts_with", tree.BooleanType, written, tree.String(`"`)),
+		tree.Nullable(tree.JSONText, tree.TextType, value), tree.Nullable(tree.NullIf, tree.TextType, written, tree.String("null")))
+}
+
+func jsonKind(e *tree.Expr) *tree.Expr {
+	return dialects.Fill(e, "CASE json_type({0}) WHEN 'VARCHAR' THEN 'string' WHEN 'BIGINT' THEN 'number' WHEN 'UBIGINT' THEN 'number'"+
+		" WHEN 'DOUBLE' THEN 'number' ELSE LOWER(json_type({0})) END")
+}
+
+func toJSON(e *tree.Expr) *tree.Expr {
+	if t := e.Args[0].Type; t.Kind == types.Decimal && stored(t).Scale > 0 {
+		return dialects.Fill(e, "CAST(RTRIM(RTRIM({0}, '0'), '.') AS JSON)", e.Args[0].To(tree.TextType))
+	}
+	return dialects.Fill(e, "to_json({0})")
+}
+
+// Inside an array function, an element is a lambda's parameter, named like its source.
+func element(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "{source}") }
+
+func elements(e *tree.Expr) *tree.Expr {
+	return dialects.Fill(e, "CAST({0} AS JSON[])", e.Source.Elements)
+}
+
+func lambda(function string, e, list, body *tree.Expr) *tree.Expr {
+	return dialects.Fill(e, function+"({0}, lambda {source}: {1})", list, extractOnce(e, body))
+}
+
+// extractOnce makes a parameter of each property that a lambda's body reads more than once: every read parses the element.
+func extractOnce(e, body *tree.Expr) *tree.Expr {
+	var names []string
+	var values []*tree.Expr
+	instead := map[*tree.Expr]*tree.Expr{}
+	for _, reads := range dialects.PropertyReads(e.Source, body) {
+		if len(reads) == 1 {
+			continue
+		}
+		value, name := reads[0], "{source}_property"+strconv.Itoa(len(names)+1)
+		if slices.ContainsFunc(reads, func(read *tree.Expr) bool { return read.Op != value.Op }) {
+			value = get(value)
+		}
+		names, values = append(names, name), append(values, value)
+		parameter := dialects.Fill(e.Source.Element().WithType(value.Type), name)
+		for _, read := range reads {
+			switch read.Op {
+			case value.Op, tree.JSONGet:
+				instead[read] = parameter
+			case tree.JSONText:
+				instead[read] = textOf(parameter)
+			default:
+				instead[read] = floatOf(parameter)
+			}
+		}
+	}
+	if names == nil {
+		return body
+	}
+	return let(e, strings.Join(names, ", "), dialects.Substitute(body, instead), values...)
+}
+
+// let works some values out once, for a body that has them under names.
+func let(e *tree.Expr, names string, body *tree.Expr, values ...*tree.Expr) *tree.Expr {
+	function := dialects.Fill(e, "lambda "+names+": {0}", body)
+	return dialects.Call("invoke", body.Type, append([]*tree.Expr{function}, values...)...)
+}
+
+func arrayMap(e *tree.Expr) *tree.Expr {
+	list := elements(e)
+	if len(e.Args) > 1 {
+		list = lambda("list_filter", e, list, e.Args[1])
+	}
+	if e.Args[0].Op != tree.Element {
+		list = lambda("list_transform", e, list, e.Args[0])
+	}
+	return dialects.Fill(e, "COALESCE(to_json({0}), '[]')", list)
+}
+
+// arrayPick makes one key that compares as all the keys do, and finds the first place of the least.
+func arrayPick(e *tree.Expr) *tree.Expr {
+	var args []*tree.Expr
+	for _, key := range e.OrderBy {
+		direction := "ASC"
+		if key.Descending {
+			direction = "DESC"
+		}
+		args = append(args, key.Expr, tree.String(direction+" NULLS LAST"))
+	}
+	list := dialects.Fill(e.Source.Element(), "{source}_list")
+	keys := lambda("list_transform", e, list, dialects.Call("create_sort_key", e.Type, args...))
+	picked := dialects.Fill(e.Source.Element(), "{source}_list[list_position({source}_keys, list_min({source}_keys))]")
+	return let(e, "{source}_list", let(e, "{source}_keys", picked, keys), elements(e))
+}
+
+func jsonAgg(e *tree.Expr) *tree.Expr {
+	e = dialects.PlainValues(e)
+	if len(e.Args) > 1 {
+		return dialects.Fill(e, "to_json(list({0}{order}) FILTER (WHERE {1?}))")
+	}
+	return dialects.Fill(e, "to_json(list({0}{order}))")
+}

@@ -1,0 +1,32 @@
+package dialects
+
+import (
+	"slices"
+
+	"github.com/quern-dev/quern/dialects/tree"
+)
+
+// PropertyReads returns the nodes under body that read a property of a source's element, in a list for each property.
+// A dialect can then extract each property once.
+func PropertyReads(source *tree.Source, body *tree.Expr) (reads [][]*tree.Expr) {
+	body.Walk(func(node *tree.Expr) {
+		if node.Op != tree.JSONGet && node.Op != tree.JSONText && node.Op != tree.JSONFloat ||
+			len(node.Path) == 0 || node.Args[0].Op != tree.Element || node.Args[0].Source != source.Identity() {
+			return
+		}
+		if i := slices.IndexFunc(reads, func(same []*tree.Expr) bool { return slices.Equal(same[0].Path, node.Path) }); i >= 0 {
+			reads[i] = append(reads[i], node)
+		} else {
+			reads = append(reads, []*tree.Expr{node})
+		}
+	})
+	return reads
+}
+
+// Substitute returns a copy of e with some of its nodes exchanged for others.
+func Substitute(e *tree.Expr, instead map[*tree.Expr]*tree.Expr) *tree.Expr {
+	if other := instead[e]; other != nil {
+		return other
+	}
+	return e.Map(func(child *tree.Expr) *tree.Expr { return Substitute(child, instead) })
+}
