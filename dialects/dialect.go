@@ -89,6 +89,8 @@ type Capabilities struct {
 	// inside an aggregate, and cannot itself take an aggregate or a window function. An earlier query then computes
 	// the inner part.
 	NestsSubqueries bool
+	// LaxBooleans is true where a boolean column can hold any small number, which a driver would hand over as true.
+	LaxBooleans bool
 	// ViewsKeepColumns is true where replacing a view can only add columns at its end.
 	ViewsKeepColumns bool
 	// MaxColumns is the most that a table can have, and MaxRowText the most characters in all its bounded text, or 0.

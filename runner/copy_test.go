@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quern-dev/quern/runner"
 	"github.com/quern-dev/quern/runner/runnertest"
 	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 )
@@ -121,4 +122,22 @@ func TestWideDecimalsLandExactly(t *testing.T) {
 	p.Write("spaces/s.yaml", "datasets: {t: {from: {table: numbers, connection: other}}}")
 	p.Run()
 	copyExpect(t, p.Lines("select * from t"), "123456789012.5|18446744073709551615")
+}
+
+func TestValuesThatOnlyMySQLAllowsFailACopy(t *testing.T) {
+	from := warehousetest.Named(t, "mariadb")
+	warehousetest.Each(t, func(t *testing.T, to warehousetest.Engine) {
+		p, source := copyProject(t, from, to)
+		source.Exec("set sql_mode = ''", "create table odd (id int primary key, stars tinyint(1), since date)",
+			"insert into odd values (1, 1, '2024-01-31'), (2, 5, '0000-00-00')")
+		for field, want := range map[string]string{"stars": "stars is declared as a boolean, but holds 5", "since": "since holds 0000-00-00"} {
+			p.Write("spaces/s.yaml", "datasets: {t: {from: {table: odd, connection: other}, fields: ["+field+"]}}")
+			if _, err := p.Try(t.Context(), runner.Request{}); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+		}
+		p.Write("spaces/s.yaml", "datasets: {t: {from: {sql: select stars + 0 as stars from odd, connection: other}}}")
+		p.Run()
+		copyExpect(t, p.Lines("select stars from t"), "1", "5")
+	})
 }

@@ -44,7 +44,7 @@ func (c *connection) feed(feed *plan.Feed) (count int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = source.session.Query(ctx, feed.Query, func(_ []types.Column, rows types.Stream) error { return store(rows) })
+	err = source.session.Query(ctx, feed.Query, func(_ []types.Column, rows types.Stream) error { return store(checked(feed, rows)) })
 	return count, err
 }
 

@@ -26,7 +26,7 @@ func New(server types.Server) *dialects.Dialect {
 	f := flavour{collation: server.Collation, exactCollation: "utf8mb4_0900_bin"}
 	d := dialects.Standard(server)
 	d.Merge, d.FullJoin, d.TransactionalDDL = false, false, false
-	d.PrefersBoundedText = true
+	d.PrefersBoundedText, d.LaxBooleans = true, true
 	d.MaxColumns, d.MaxRowText = 1017, 14000
 	d.Open, d.Close, d.Reserved, d.MaxName = "`", "`", dialects.Words(reserved), 64
 	d.BackslashEscapes = true
