@@ -29,17 +29,25 @@ func (l *loader) balanceByKeys(all *rel.Frame, changes changeTable) *plan.Condit
 	if !Summable(l.summable(all)) {
 		return nil
 	}
-	census := func(purpose string, name plan.Slot, rows *rel.Frame) []plan.Slot {
-		query, slots := Census(l.slot(name), rows.Relation, l.summable(rows))
+	count := func(purpose string, name plan.Slot, rows *rel.Frame) []plan.Slot {
+		query, slots := census(l.slot(name), rows.Relation, l.scattered(folded(l.summable(rows))))
 		l.Read(purpose, query, slots...)
 		return slots
 	}
-	added := census("count the new rows", "new_rows", l.changed(changes, toInsert))
+	added := count("count the new rows", "new_rows", l.changed(changes, toInsert))
 	return &plan.Condition{
-		Minus:   census("count the source's rows", "source_rows", all),
-		Plus:    append(census("count the target's rows", "target_rows", l.current()), added...),
+		Minus:   count("count the source's rows", "source_rows", all),
+		Plus:    append(count("count the target's rows", "target_rows", l.current()), added...),
 		Meaning: doNotAddUp,
 	}
+}
+
+// scattered uses the engine's own hash where it has one, which is quicker than arithmetic.
+func (l *loader) scattered(number *tree.Expr) *tree.Expr {
+	if l.Dialect.Has(tree.Checksum) {
+		return tree.New(tree.Checksum, tree.IntegerType, number)
+	}
+	return squared(number)
 }
 
 // summable returns a key with each part as a whole number, where the engine can make one of it.

@@ -17,19 +17,31 @@ func Summable(key []*tree.Expr) bool {
 }
 
 // Census returns the query for a relation's number of rows and a checksum of their whole-number keys, and the slots for both.
-// A count alone would miss a row that left while another arrived with an old stamp.
+// A count alone would miss a row that left while another arrived with an old stamp. Every engine gives the same checksum.
 func Census(name plan.Slot, rows *rel.Relation, key []*tree.Expr) (*tree.Query, []plan.Slot) {
-	const spread = 48271
-	reduce := func(number *tree.Expr) *tree.Expr {
-		return expr.Arithmetic(tree.Modulo, number, tree.Int(math.MaxInt32))
-	}
-	hash := reduce(key[0])
-	for _, part := range key[1:] {
-		hash = reduce(expr.Arithmetic(tree.Add, expr.Arithmetic(tree.Multiply, hash, tree.Int(spread)), reduce(part)))
-	}
-	// Squaring keeps 3 and 7 from adding up to the same as 4 and 6.
-	hash = expr.Unchecked(reduce(expr.Arithmetic(tree.Multiply, hash, hash)))
+	return census(name, rows, squared(folded(key)))
+}
 
+func reduced(number *tree.Expr) *tree.Expr {
+	return expr.Arithmetic(tree.Modulo, number, tree.Int(math.MaxInt32))
+}
+
+// folded makes one number of a key's parts.
+func folded(key []*tree.Expr) *tree.Expr {
+	const spread = 48271
+	number := key[0]
+	for _, part := range key[1:] {
+		number = expr.Arithmetic(tree.Add, expr.Arithmetic(tree.Multiply, reduced(number), tree.Int(spread)), reduced(part))
+	}
+	return expr.Unchecked(number)
+}
+
+// squared keeps 3 and 7 from adding up to the same as 4 and 6.
+func squared(number *tree.Expr) *tree.Expr {
+	return expr.Unchecked(reduced(expr.Arithmetic(tree.Multiply, reduced(number), reduced(number))))
+}
+
+func census(name plan.Slot, rows *rel.Relation, hash *tree.Expr) (*tree.Query, []plan.Slot) {
 	rows = rows.Fork()
 	grouping := rows.Grouping()
 	total, checksum := grouping.Fold("total", tree.CountRows()), grouping.Fold("checksum", expr.Fold{}.Apply("sum", hash))

@@ -21,7 +21,7 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Misread: dialects.MisreadByCharacters(func(text *tree.Expr, characters string) *tree.Expr {
 			return dialects.FillAt(tree.Comparison, tree.Test(tree.Misread, text), "BTRIM({0}, '"+characters+"') <> ''")
 		}),
-		tree.Checksum: dialects.As("CAST(hashtext({0}) AS BIGINT)"),
+		tree.Checksum: checksum,
 		tree.Upper:    upper(d.Server),
 		tree.Fail:     fail,
 		tree.Read:     read,
@@ -196,6 +196,13 @@ func store(e *tree.Expr) *tree.Expr {
 
 func declare(e *tree.Expr) *tree.Expr {
 	return dialects.FillAt(tree.Postfix, e, "CAST({0} AS {type})"+collate(e.Type))
+}
+
+func checksum(e *tree.Expr) *tree.Expr {
+	if e.Args[0].Type.Kind == types.Integer {
+		return dialects.Fill(e, "CAST(hashint8({0}) AS BIGINT)")
+	}
+	return dialects.Fill(e, "CAST(hashtext({0}) AS BIGINT)")
 }
 
 // exact also drops the padding of CHAR(n), as the other engines do.

@@ -75,7 +75,7 @@ const (
 	// Misread is true for text that is no valid value of type Target, and that Cast might take all the same.
 	// It may be true of any invalid text. Where it is false, Cast gives the value or raises an error itself.
 	Misread Op = "misread"
-	// Checksum is a whole number that is the same for the same text, and seldom for another.
+	// Checksum is a whole number that is the same for the same text or integer, and seldom for another.
 	Checksum Op = "checksum"
 	// Matches is true when the whole text matches the regular expression in Text.
 	Matches Op = "matches"
