@@ -99,7 +99,7 @@ func (c *Catalog) use(ctx context.Context, f func(*store) error) error {
 }
 
 func wrap(err error) error {
-	if err == nil || errors.Is(err, ErrNotFound) {
+	if err == nil || errors.Is(err, ErrNotFound) || errors.Is(err, ErrFinished) {
 		return err
 	}
 	return fmt.Errorf("catalog: %w", err)

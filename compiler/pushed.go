@@ -102,5 +102,8 @@ func (b *builder) readPushed(in *input) *rel.Frame {
 		}
 	}
 	rows.Columns = rows.Columns[:declared]
+	for _, column := range rows.Columns {
+		rows.Trace(column.ID, rel.Lineage{Sources: []string{"push:" + column.Name}})
+	}
 	return rows
 }

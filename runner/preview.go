@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,7 +54,9 @@ func (r *Runner) Preview(ctx context.Context, dataset *spec.Dataset, request Pre
 	if err := x.session.Begin(ctx); err != nil {
 		return nil, err
 	}
-	if err := x.firstFailure(queries.Errors); err != nil {
+	if err := x.firstFailure(queries.Errors); errors.As(err, new(verdictError)) {
+		return nil, classed(ErrFailed, "%v", err)
+	} else if err != nil {
 		return nil, err
 	}
 	result, err := collect(ctx, x.session, queries.SQL)

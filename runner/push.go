@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/quern-dev/quern/compiler"
@@ -30,6 +32,11 @@ func (r *Runner) Push(ctx context.Context, dataset *spec.Dataset, body io.Reader
 	var posted types.Result
 	if err := posted.Collect(declared, files.ObjectRows(declared, body)); err != nil {
 		return 0, errors.Join(classed(ErrInvalid, "nothing was stored"), err)
+	}
+	// Not every engine can store it, and a client must know not to send the rows again.
+	holdsNUL := func(cell types.Value) bool { return strings.ContainsRune(cell.Text, 0) }
+	if i := slices.IndexFunc(posted.Rows, func(row types.Row) bool { return slices.ContainsFunc(row, holdsNUL) }); i >= 0 {
+		return 0, classed(ErrInvalid, "nothing was stored\nrow %d: a text holds a NUL character", i+1)
 	}
 	w := r.newWorld(ctx)
 	defer w.close()

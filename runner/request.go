@@ -14,7 +14,7 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrInvalid means that the call itself is wrong, and nothing ran.
 	ErrInvalid = errors.New("invalid call")
-	// ErrFailed means that a run failed. Its record says why.
+	// ErrFailed means that a run failed, and its record says why; or that a preview met a value that would fail one.
 	ErrFailed = errors.New("the run failed")
 	// ErrNotBuilt means that a dataset has no table yet.
 	ErrNotBuilt = errors.New("not built yet")

@@ -94,7 +94,7 @@ func (s *spaceRun) perform() (*catalog.Run, error) {
 		go func() {
 			select {
 			case <-recorder.Cancelled():
-				cancel(context.Canceled)
+				cancel(classed(context.Canceled, "cancelled on request"))
 			case <-ctx.Done():
 			}
 		}()

@@ -67,6 +67,7 @@ func TestBadCallsSayWhatIsWrong(t *testing.T) {
 		{400, "GET " + rows + "?tenant=acme", "", "no parameter"},
 		{409, "GET " + rows, "", "not been built"},
 		{400, "POST " + rows, "[]", "push"},
+		{400, "POST /api/v1/spaces/inbox/datasets/events/rows", `[{"note": "\u0000"}]`, "NUL"},
 		{404, "GET /api/v1/runs/seven", "", "no such run"},
 		{400, "PUT /api/v1/spaces/..%2Fquern/file", `{"text": ""}`, "name"},
 		{400, "PUT /api/v1/spaces/sales/file", `{}`, "needs text"},

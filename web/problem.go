@@ -62,6 +62,7 @@ var statusOfError = []struct {
 	{runner.ErrNotBuilt, http.StatusConflict},
 	{catalog.ErrFinished, http.StatusConflict},
 	{live.ErrChanged, http.StatusConflict},
+	{runner.ErrFailed, http.StatusUnprocessableEntity},
 	{warehouse.ErrStatement, http.StatusUnprocessableEntity},
 	{warehouse.ErrBusy, http.StatusServiceUnavailable},
 	{warehouse.ErrLockTimeout, http.StatusServiceUnavailable},

@@ -24,6 +24,7 @@ func TestARunAndItsLog(t *testing.T) {
 	s.get(runPath(run.ID)).has(`"statements"`, "CREATE TABLE people")
 	s.expect(409, "DELETE "+runPath(run.ID), "")
 	s.expect(200, "POST /api/v1/spaces/codes/runs?wait=true", "").has(`"status":"failed"`, "n/a")
+	s.expect(422, "GET /api/v1/spaces/codes/datasets/numbers/preview", "").has("n/a")
 
 	first := parse[runList](s.get("/api/v1/runs?limit=1"))
 	if second := parse[runList](s.get(*first.Next)); first.Runs[0].Space != "codes" || second.Runs[0].Inserted != 7 || second.Next != nil {
@@ -46,12 +47,12 @@ func TestABusySpaceAndCancelling(t *testing.T) {
 	s.expect(409, start, "")
 	s.expect(202, start, "", "Idempotency-Key", "k").has(`"id":1,`)
 	s.expect(202, "DELETE "+runPath(run.ID), "")
-	s.expect(200, start+"?wait=true", "", "Idempotency-Key", "k").has(`"id":1,"space":"slow","status":"cancelled"`)
+	s.expect(200, start+"?wait=true", "", "Idempotency-Key", "k").has(`"id":1,"space":"slow","status":"cancelled"`, "on request")
 
 	// A run that outlasts the grace period is cancelled, and recorded as that.
 	run = parse[catalog.Run](s.expect(202, start, ""))
 	s.stop()
-	s.start().get(runPath(run.ID)).has(`"space":"slow","status":"cancelled"`)
+	s.start().get(runPath(run.ID)).has(`"space":"slow","status":"cancelled"`, "the server stopped")
 }
 
 func TestARunMayFinishWhileTheServerStops(t *testing.T) {

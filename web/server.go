@@ -68,6 +68,12 @@ type Server struct {
 	starting sync.Map
 }
 
+// stopped is why the server cancels its runs.
+type stopped struct{}
+
+func (stopped) Error() string { return "cancelled because the server stopped" }
+func (stopped) Unwrap() error { return context.Canceled }
+
 // New loads the project and opens its catalog. Follow it with Serve.
 func New(ctx context.Context, config Config) (*Server, error) {
 	if config.AdminKey == "" {
@@ -89,7 +95,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s.metrics = newMetrics()
-	s.work, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	work, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	s.work, s.cancel = work, func() { cancel(stopped{}) }
 	return s, nil
 }
 

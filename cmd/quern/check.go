@@ -74,7 +74,7 @@ func (a *app) printSchedules(project *spec.Project, now time.Time) {
 		}
 		var times []string
 		for at := timetable.Next(now); !at.IsZero() && len(times) < shownFirings; at = timetable.Next(at) {
-			times = append(times, at.Format("Mon 2006-01-02 15:04 MST"))
+			times = append(times, strings.Replace(at.Format("Mon 2006-01-02 15:04:05 MST"), ":00 ", " ", 1))
 		}
 		next := "next " + strings.Join(times, ", ")
 		switch {

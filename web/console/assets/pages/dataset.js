@@ -16,7 +16,7 @@ function columnsPanel({ columns, geolocations }) {
   const places = (name) => Object.entries(geolocations).flatMap(([group, roles]) => Object.keys(roles)
     .filter((role) => roles[role] === name).map((role) => h('span.tag', icon('url'), `${group}: ${role}`)));
   return table(['Column', 'Type', 'Label', 'Comes from'], columns.map((column) => [
-    [h('div.row', h('span.name', column.name), column.key && h('span.tag', icon('key'), 'key'),
+    [h('div.row.unbroken', h('span.name', column.name), column.key && h('span.tag', icon('key'), 'key'),
       column.secure_as.map((name) => h('span.tag', icon('lock'), name)), places(column.name)), h('small', column.description)],
     h('code', column.type), column.label ?? none(),
     column.sources.length > 0 ? h('div.row', column.sources.map((source) => h('code.tag', source))) : none(),

@@ -69,7 +69,7 @@ export function runPage(page, id) {
     fill(page.root,
       heading({
         crumbs: [['Runs', '#/runs'], [run.space, to.space(run.space)]], title: `Run ${run.id}`, beside: badge(run.status),
-        actions: active ? button('Cancel run', cancel, { style: 'danger', glyph: 'stop' }) : runButton(run.space, { text: `Run ${run.space}`, style: '' }),
+        actions: active ? button('Cancel run', cancel, { style: 'danger', glyph: 'stop' }) : runButton(run.space, { text: 'Run the space', style: '' }),
       }),
       facts(['Started', clock(run.started_at)], ['Took', elapsed(run)], ['Started by', triggerLabel(run.trigger)],
         ['Inserted', total('inserted')], ['Updated', total('updated')], ['Deleted', total('deleted')]),
