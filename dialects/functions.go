@@ -130,6 +130,19 @@ func DivideWidened(e *tree.Expr) *tree.Expr {
 	return Fill(e, fmt.Sprintf("ROUND(CAST({0} AS DECIMAL(65, 30)) / {1!}, %d)", scale))
 }
 
+// ModuloOfLeast spells Modulo for an engine on which the least integer % -1 overflows. By 1, the rest is the same 0.
+func ModuloOfLeast(e *tree.Expr) *tree.Expr {
+	divisor, minusOne := e.Args[1], tree.Int(-1)
+	switch n, fixed := divisor.IntValue(); {
+	case e.Type.Kind != types.Integer, fixed && n != -1:
+	case fixed:
+		divisor = tree.Int(1)
+	default:
+		divisor = tree.When(divisor.Type, tree.Test(tree.Equal, divisor, minusOne), tree.Int(1), divisor)
+	}
+	return AsInfix("%", tree.Multiplication)(WithArgs(e, e.Args[0], divisor))
+}
+
 // QuotientScale is the least number of decimals in an exact quotient.
 const QuotientScale = 12
 

@@ -58,6 +58,26 @@ func TestRandomChainsAgree(t *testing.T) {
 	}
 }
 
+// TestReplaceLeavesItsText needs a binary collation, under which MariaDB can edit the text that replace is given.
+func TestReplaceLeavesItsText(t *testing.T) {
+	for _, engine := range warehousetest.Engines(t) {
+		p := runnertest.On(t, engine, engine.NewBinaryDatabase(t))
+		p.Exec("create table src (j json, w varchar(9))", `insert into src values ('[{"s": "x"}]', 'abc'), ('[{"s": "é"}]', '')`)
+		p.Write("spaces/s.yaml", `datasets:
+  replaced:
+    from: src
+    steps:
+      - flatten: {field: j, as: e, fields: {s: text}}
+      - set: {whole: "trim(replace(e.s, e.s, w), e.s)", same: "if(e.s = replace(e.s, 'x', trim(w, e.s)), 'same', 'changed')"}
+      - set: {found: "e.s || ':' || whole || ':' || same"}
+`)
+		p.Run()
+		if got, want := p.Lines("select found from replaced"), []string{"x:abc:changed", "é::same"}; !slices.Equal(got, want) {
+			t.Errorf("%s gives %q, not %q", engine.Name, got, want)
+		}
+	}
+}
+
 // chainOutcome is what one engine made of one chain.
 type chainOutcome struct {
 	failure string

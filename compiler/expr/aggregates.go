@@ -28,8 +28,10 @@ func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 	}
 	t := value.Type.Computed()
 	switch {
-	case name == "count" && f.Distinct && f.Over != nil:
+	case name == "count" && f.Distinct && f.Over != nil && f.Over.OrderBy == nil:
 		return countDistinctOver(value, f.Over)
+	case name != "min" && name != "max" && f.Distinct && f.Over != nil:
+		return Fold{Over: f.Over}.Apply(name, firstOccurrence(value, f.Over))
 	case name == "count":
 		return fold(tree.Count, tree.IntegerType, value)
 	case name == "min", name == "max":
@@ -70,6 +72,19 @@ func countDistinctOver(value *tree.Expr, window *tree.Window) *tree.Expr {
 	return Arithmetic(tree.Subtract, Arithmetic(tree.Add, rank(false), rank(true)), surplus)
 }
 
+// firstOccurrence is a value on the first row of the window that has it, and NULL on the others.
+// A frame that starts with the partition holds that row whenever it holds any of them.
+func firstOccurrence(value *tree.Expr, window *tree.Window) *tree.Expr {
+	partition := slices.Clip(window.PartitionBy)
+	if value.Type.Kind == types.JSON {
+		partition = append(partition, ToText(value))
+	} else if !isFixed(value) {
+		partition = append(partition, value)
+	}
+	place := Ranking(tree.RowNumber, &tree.Window{PartitionBy: partition, OrderBy: window.OrderBy})
+	return tree.When(value.Type.Computed(), tree.Test(tree.Equal, place, tree.Int(1)), value)
+}
+
 // inside returns the binder for the arguments of an aggregate or window function, after checking that it may stand here.
 func (b *binder) inside(call *syntax.Node) *binder {
 	name := strings.ToLower(call.Text)
@@ -85,8 +100,8 @@ func (b *binder) inside(call *syntax.Node) *binder {
 		inner.Aggregates, inner.folded = false, true
 	case !b.Windows:
 		b.fail(call, "a window function cannot stand here").WithHint("compute it in a field or a set step first")
-	case call.Distinct && name != "min" && name != "max" && (name != "count" || call.Over.OrderBy != nil):
-		b.fail(call, "over a window, distinct works only in a count without an order").WithHint("aggregate in another dataset and join that")
+	case call.Distinct && name != "min" && name != "max" && call.Over.Frame != "":
+		b.fail(call, "distinct does not work over a rows frame").WithHint("leave out the frame to take every row so far")
 	}
 	return &inner
 }

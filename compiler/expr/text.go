@@ -215,7 +215,7 @@ func padding(op tree.Op) function {
 
 func splitPart(b *binder, call *syntax.Node) *tree.Expr {
 	text, delimiter, n := b.text(call.Args[0]), b.text(call.Args[1]), b.integer(call.Args[2])
-	part := strictly(tree.SplitPart, text.Type.Computed(), text, delimiter, n)
+	part := strictly(tree.SplitPart, text.Type.Computed(), text, delimiter, clamped(n, -longestText))
 	index, fixed := n.IntValue()
 	switch {
 	case delimiter.IsConstant() && delimiter.Text == "":
@@ -223,8 +223,7 @@ func splitPart(b *binder, call *syntax.Node) *tree.Expr {
 	case fixed && index == 0:
 		b.fail(call.Args[2], "parts count from 1, or back from -1")
 	case !fixed && !part.IsNullLiteral():
-		part = tree.New(tree.SplitPart, part.Type, text, delimiter, clamped(n, 1))
-		part = tree.When(part.Type, tree.Test(tree.Greater, n, tree.Int(0)), part)
+		part = tree.When(part.Type, tree.Test(tree.NotEqual, n, tree.Int(0)), part)
 	}
 	return unlessEmpty(delimiter, part, tree.Null(part.Type))
 }

@@ -163,7 +163,20 @@ func (r *Relation) Define(name string, e *tree.Expr) tree.FieldID {
 
 // DefineLowered adds a field whose faults are dealt with. It is fragile if only a filter keeps it from failing.
 func (r *Relation) DefineLowered(name string, e *tree.Expr, fragile bool) tree.FieldID {
-	return r.define(name, r.liftWindows(r.rankLongOrders(r.spellable(e, fragile))), fragile)
+	return r.define(name, r.liftWindows(r.rankLongOrders(r.innerWindows(r.spellable(e, fragile), fragile))), fragile)
+}
+
+// innerWindows returns e with each window function that is inside another computed earlier, as SQL demands.
+func (r *Relation) innerWindows(e *tree.Expr, fragile bool) *tree.Expr {
+	if !e.Contains((*tree.Expr).IsWindow) {
+		return e
+	}
+	return e.Map(func(child *tree.Expr) *tree.Expr {
+		if e.IsWindow() && child.Contains((*tree.Expr).IsWindow) {
+			return r.Ref(r.DefineLowered("first_seen", child, fragile))
+		}
+		return r.innerWindows(child, fragile)
+	})
 }
 
 // spellable joins in what e needs of arrays' elements. If e is fragile, that sees only the rows that filters have kept.

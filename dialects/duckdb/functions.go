@@ -33,6 +33,7 @@ func addFunctions(d *dialects.Dialect) {
 
 		tree.Multiply: multiply,
 		tree.Divide:   divide,
+		tree.Modulo:   dialects.ModuloOfLeast,
 		tree.Count:    count,
 
 		tree.Exact:  exact,

@@ -204,10 +204,18 @@ func (f flavour) trim(name string, left, right bool) dialects.Spelling {
 	}
 }
 
-// replace tests the replacement, which MariaDB reads only once it has found something.
+// replace works around MariaDB, which reads the replacement only once it has found something,
+// and edits a CTE's computed column in place, under every other use of it. CONCAT makes a copy.
 func (f flavour) replace(e *tree.Expr) *tree.Expr {
 	replaced := dialects.AsFunction("REPLACE")(e)
-	if with := e.Args[2]; f.mariaDB && !with.NotNull {
+	if !f.mariaDB {
+		return replaced
+	}
+	computed := func(node *tree.Expr) bool { return node.Op == tree.Column && node.Source.Table == nil }
+	if text := e.Args[0]; text.Op != tree.Replace && text.Contains(computed) {
+		replaced.Args = []*tree.Expr{dialects.Call("CONCAT", text.Type, text), e.Args[1], e.Args[2]}
+	}
+	if with := e.Args[2]; !with.NotNull {
 		return tree.When(e.Type, tree.Test(tree.IsNotNull, with), replaced)
 	}
 	return replaced
@@ -226,8 +234,11 @@ func splitPart(e *tree.Expr) *tree.Expr {
 	n, fixed := e.Args[2].IntValue()
 	switch {
 	case !fixed:
-		return dialects.Fill(e, "SUBSTRING_INDEX(SUBSTRING({0}, "+
+		fromStart := dialects.Fill(e, "SUBSTRING_INDEX(SUBSTRING({0}, "+
 			"CHAR_LENGTH(SUBSTRING_INDEX({0}, {1}, {2!} - 1)) + CHAR_LENGTH({1}) * ({2!} > 1) + 1), {1}, 1)")
+		fromEnd := dialects.Fill(e, "SUBSTRING_INDEX(LEFT({0}, "+
+			"CHAR_LENGTH({0}) - CHAR_LENGTH(SUBSTRING_INDEX({0}, {1}, {2!} + 1)) - CHAR_LENGTH({1}) * ({2!} < -1)), {1}, -1)")
+		return tree.When(e.Type, tree.Test(tree.Greater, e.Args[2], tree.Int(0)), fromStart, fromEnd)
 	case n == 1 || n == -1:
 		return dialects.Fill(e, "SUBSTRING_INDEX({*})")
 	case n < 0:

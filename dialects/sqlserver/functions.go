@@ -27,6 +27,7 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		tree.Subtract: additive("-"),
 		tree.Multiply: multiply,
 		tree.Divide:   divide,
+		tree.Modulo:   dialects.ModuloOfLeast,
 		tree.Round:    round,
 		tree.Ceil:     dialects.AsFunction("CEILING"),
 

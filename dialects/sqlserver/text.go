@@ -339,10 +339,14 @@ func (f flavour) splitPart(e *tree.Expr) *tree.Expr {
 	parts := dialects.FillAt(tree.Addition, e, `N'["' + REPLACE(STRING_ESCAPE({0}, 'json'), {1}, N'","') + N'"]'`, marked, placeholder)
 	part := dialects.Fill(e, "(SELECT value FROM "+atPosition+")", parts, position)
 	switch n, fixed := position.IntValue(); {
-	case fixed && n < 0:
+	case !fixed:
+		fromStart := dialects.FillAt(tree.Addition, position.WithType(tree.IntegerType), "(SELECT COUNT_BIG(*) FROM OPENJSON({0})) + 1 + {1!}", parts, position)
+		position = tree.When(tree.IntegerType, tree.Test(tree.Less, position, tree.Int(0)), fromStart, position)
+		part = dialects.Fill(e, "(SELECT value FROM "+atPosition+")", parts, position)
+	case n < 0:
 		part = dialects.Fill(e, "(SELECT value FROM OPENJSON({0}) ORDER BY CAST([key] AS INTEGER) DESC OFFSET {1} ROWS FETCH NEXT 1 ROWS ONLY)",
 			parts, tree.Int(-n-1))
-	case fixed && text.Type.Length > 0 && text.Type.Length <= mostCharacters:
+	case text.Type.Length > 0 && text.Type.Length <= mostCharacters:
 		part = dialects.Fill(e, "JSON_VALUE({0}, '$["+tree.Int(n-1).Text+"]')", parts)
 	}
 	return dialects.Fill(e, "ISNULL({0}, LEFT({1}, 0))", part, f.collate(text, binary))

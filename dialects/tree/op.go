@@ -136,7 +136,7 @@ const (
 	// PadLeft and PadRight cut text that is too long. The padding is not empty.
 	PadLeft  Op = "lpad"
 	PadRight Op = "rpad"
-	// SplitPart gives empty text past the last part. Only a literal position may be negative, counting from the end.
+	// SplitPart gives empty text past the last part. A negative position counts from the end, and none is 0.
 	SplitPart Op = "split_part"
 )
 
