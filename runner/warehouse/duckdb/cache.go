@@ -1,6 +1,8 @@
 package duckdb
 
 import (
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -34,6 +36,30 @@ func (s *shedder) step() {
 	} else if time.Since(s.last) >= shedInterval {
 		s.db.shed()
 		s.last = time.Now()
+	}
+}
+
+// shedBeside keeps the cache small while a statement reads the table that the session last streamed in, as when
+// a landed copy goes on to its target. Call stop when the statement has returned.
+func (c *conn) shedBeside(sql string) (stop func()) {
+	if c.streamed == "" || !strings.Contains(sql, c.streamed) {
+		return func() {}
+	}
+	returned := make(chan struct{})
+	var shedding sync.WaitGroup
+	shedding.Go(func() {
+		for {
+			select {
+			case <-returned:
+				return
+			case <-time.After(shedInterval):
+				c.db.shed()
+			}
+		}
+	})
+	return func() {
+		close(returned)
+		shedding.Wait()
 	}
 }
 

@@ -1,11 +1,15 @@
 package duckdb
 
 import (
+	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
+	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
@@ -37,6 +41,31 @@ func TestSheddingEmptiesTheCacheAndKeepsTheLimit(t *testing.T) {
 	}
 	if again := ask("SELECT sum(a), sum(b) FROM t"); !slices.Equal(again, sums) {
 		t.Errorf("the sums went from %v to %v", sums, again)
+	}
+}
+
+func TestALoadThatShedsIsStillAllOrNothing(t *testing.T) {
+	const rows = 600_000
+	f := sharedFile{t, t.TempDir()}
+	f.write("CREATE TABLE landed (id BIGINT, note TEXT)")
+	table := warehouse.Destination{Name: types.TableName{Name: "landed"}, Columns: []types.Column{{Name: "id"}, {Name: "note"}}}
+	for _, want := range []string{"0 0", fmt.Sprint(rows, rows*(rows-1)/2)} {
+		s := connectIn(t, f.dir)
+		f.must(s.Begin(t.Context()))
+		_, err := s.Load(t.Context(), table, func(yield func(types.Row, error) bool) {
+			for i := 0; i < rows && yield(types.Row{types.ValueOf(strconv.Itoa(i)), types.ValueOf(rand.Text() + rand.Text())}, nil); i++ {
+				if i%100_000 == 0 {
+					s.conn.db.shed()
+				}
+			}
+		})
+		if f.must(err); want != "0 0" {
+			f.must(s.Commit(t.Context()))
+		}
+		f.must(s.Close())
+		if got, _ := f.read("SELECT count(DISTINCT note) || ' ' || coalesce(sum(id), 0) FROM landed"); got != want {
+			t.Errorf("the count and sum are %s, want %s", got, want)
+		}
 	}
 }
 

@@ -27,6 +27,8 @@ type conn struct {
 	polite bool
 	// used is true once it has run anything but queries, which may have left a table or a setting behind.
 	used bool
+	// streamed names the table of the last large load.
+	streamed string
 	// guarded is true while a read-only session is in a transaction.
 	guarded bool
 }
@@ -100,6 +102,7 @@ func (c *conn) Exec(ctx context.Context, sql string) (rows int64, err error) {
 		return 0, err
 	}
 	defer mapping.DestroyPrepare(&statement)
+	defer c.shedBeside(sql)()
 	return execute(statement)
 }
 

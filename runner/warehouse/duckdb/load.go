@@ -50,7 +50,7 @@ func (c *conn) appendRows(table warehouse.Destination, rows base.Rows) (count in
 		count++
 		switch a.add(row); {
 		case a.waiting >= maxWaitingBytes:
-			err = a.flush()
+			c.streamed, err = table.Name.Name, a.flush()
 			cache.step()
 		case a.size == a.capacity:
 			err = a.send()
