@@ -73,7 +73,7 @@ func TestEveryEngineSpellsEveryOperation(t *testing.T) {
 	optional := []tree.Op{
 		tree.Checksum, tree.Explode, tree.ExplodeText, tree.ExplodeOrdinal, tree.WrittenSince, tree.ArrayMap, tree.ArrayAny, tree.ArrayPick,
 	}
-	// Only a dialect's own spellings use Matches. MySQL knows named zones only where their tables were loaded.
+	// The compiler uses Matches only as a short cut. MySQL knows named zones only where their tables were loaded.
 	excused := map[string]tree.Op{"sqlserver": tree.Matches, "mysql": tree.LocalNow, "mariadb": tree.LocalNow}
 	for _, op := range operations(t) {
 		if !sampled[op] {

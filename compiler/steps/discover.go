@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -155,13 +156,8 @@ func (s *step) elementType(name string, array *tree.Expr) types.Type {
 		sample.Sort(nil, new(int64(sampledRows)), 0)
 		look(sample)
 	}
-	// Types only widen. After text, only an array or object among the elements matters, and after JSON nothing does.
-	switch v.at(nil).columnType().Kind {
-	case types.JSON:
-	case types.Text:
-		rows.Filter(mayNest(array))
-		fallthrough
-	default:
+	if v.at(nil).columnType().Kind != types.JSON { // no type is wider
+		rows.Filter(v.mayWiden(array.To(tree.TextType)))
 		look(rows)
 	}
 	defer v.finish()
@@ -171,10 +167,31 @@ func (s *step) elementType(name string, array *tree.Expr) types.Type {
 // sampledRows is how many rows are looked at first, to narrow the search of the rest.
 const sampledRows = 100
 
-// mayNest is true for JSON that is written with a brace or a second bracket. That is far cheaper than a row for each element.
-func mayNest(array *tree.Expr) *tree.Expr {
-	marked := tree.New(tree.Replace, tree.TextType, array.To(tree.TextType), tree.String("{"), tree.String("[["))
-	return tree.Test(tree.Like, expr.Exact(marked), tree.String("%[%[%"))
+// mayWiden is false for an array whose text shows that it fits the type found so far, or nil if its text cannot show that.
+// It is far cheaper than a row for each element.
+func (v *survey) mayWiden(written *tree.Expr) *tree.Expr {
+	const (
+		// Past these decimals an engine may print an exponent, and past this length it may give up on a pattern.
+		plainDecimals, longestMatch = 6, 2000
+		// harmlessDigits is so few that a number's length never decides its type.
+		harmlessDigits = 17
+	)
+	switch seen := v.at(nil); seen.columnType().Kind {
+	case types.Text: // only an array or an object among the elements matters
+		marked := tree.New(tree.Replace, tree.TextType, written, tree.String("{"), tree.String("[["))
+		return tree.Test(tree.Like, expr.Exact(marked), tree.String("%[%[%"))
+	case types.Integer, types.Decimal:
+		if !v.Dialect.Has(tree.Matches) || seen.Fraction > plainDecimals {
+			return nil
+		}
+		number := fmt.Sprintf(`-?[0-9]{1,%d}`, harmlessDigits-seen.Fraction)
+		if seen.Fraction > 0 {
+			number += fmt.Sprintf(`([.][0-9]{1,%d})?`, seen.Fraction)
+		}
+		start := tree.New(tree.Left, tree.TextType, written, tree.Int(longestMatch))
+		return tree.Negated(dialects.Matches(start, `\[(`+number+`, ?)*`+number+`\]`))
+	}
+	return nil
 }
 
 // plain reads JSON, or the text of a plain value, that is known to hold a value of a type.
