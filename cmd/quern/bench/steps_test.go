@@ -38,6 +38,9 @@ var stepCases = []stepCase{
 	{
 		name: "settings", fields: "id, digits", step: `{settings: {digits: {type: integer, default: 0}}}`,
 		standard: "SELECT id, COALESCE(CAST(digits AS BIGINT), 0) AS digits FROM src", mysql: "SELECT id, COALESCE(CAST(digits AS SIGNED), 0) AS digits FROM src",
+		// DuckDB's bare cast would round 4.5 and read 0x1f, which the step must refuse.
+		duckdb: "SELECT id, COALESCE(invoke(lambda n: CASE WHEN CAST(n AS TEXT) <> digits AND digits GLOB '*[!-+0-9 ]*' THEN error(digits) ELSE n END," +
+			" CAST(digits AS BIGINT)), 0) AS digits FROM src",
 	},
 	{
 		name: "find_replace", fields: "id, mode", step: `{find_replace: {field: mode, values: {AIR: plane, RAIL: train}}}`,
