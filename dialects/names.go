@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // Names is how an engine treats identifiers.
@@ -83,10 +84,16 @@ func (d *Dialect) TableName(table tree.Table) string {
 		return d.TemporaryPrefix + d.Quote(table.Name.Name)
 	case table.Temporary:
 		return d.Quote(d.TemporaryPrefix + table.Name.Name)
-	case table.Name.Schema == "" || table.Name.Schema == d.Server.Schema:
+	case d.isHome(table.Name.Schema):
 		return d.Quote(table.Name.Name)
 	}
-	return d.Quote(table.Name.Schema) + "." + d.Quote(table.Name.Name)
+	return d.fullName(table.Name)
+}
+
+func (d *Dialect) isHome(schema string) bool { return schema == "" || schema == d.Server.Schema }
+
+func (d *Dialect) fullName(table types.TableName) string {
+	return d.Quote(table.Schema) + "." + d.Quote(table.Name)
 }
 
 // portableName is the most bytes of a name that every engine keeps.

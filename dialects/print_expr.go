@@ -173,6 +173,8 @@ func (p *printer) parts(parts []tree.Part, subject []*tree.Expr) string {
 			text.WriteString(p.value(part.Token).within(tree.Atom))
 		case p.standIn(part.Table) != nil:
 			text.WriteString(p.made(p.cteNames[p.standIn(part.Table)]))
+		case part.Table != nil && p.namesSchemas:
+			text.WriteString(p.table(tree.Table{Name: *part.Table}))
 		case part.Quoted:
 			text.WriteString(p.hold(part.Text))
 		default:

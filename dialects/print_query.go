@@ -274,7 +274,7 @@ func (p *printer) source(source *tree.Source, query *tree.Query) string {
 		own = cmp.Or(p.cteNames[p.cteFor(source)], p.cteFor(source).Name)
 		text = p.made(own)
 	default:
-		own, text = source.Table.Name.Name, p.hold(p.TableName(*source.Table))
+		own, text = source.Table.Name.Name, p.table(*source.Table)
 	}
 	alias := p.made(p.enter(source, cmp.Or(source.Alias, own)))
 	native := func(e *tree.Expr) bool {

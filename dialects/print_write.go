@@ -12,7 +12,7 @@ import (
 func (d *Dialect) Insert(insert tree.Insert) (string, error) {
 	p := &printer{Dialect: d}
 	with, body := p.statement(insert.Query)
-	head := "INSERT INTO " + p.hold(d.TableName(insert.Table)) + " " + p.columnList(insert.Query.Outputs()) + "\n"
+	head := "INSERT INTO " + p.table(insert.Table) + " " + p.columnList(insert.Query.Outputs()) + "\n"
 	if d.WithLeads {
 		return p.finish(with + head + body)
 	}
@@ -26,7 +26,7 @@ func (d *Dialect) InsertValues(table tree.Table, rows [][]tree.Item) (string, er
 	for i, row := range rows {
 		texts[i] = "(" + strings.Join(p.values(itemExprs(row)), ", ") + ")"
 	}
-	return p.finish("INSERT INTO " + p.hold(d.TableName(table)) + " " + p.columnList(rows[0]) + "\nVALUES" + commas(texts))
+	return p.finish("INSERT INTO " + p.table(table) + " " + p.columnList(rows[0]) + "\nVALUES" + commas(texts))
 }
 
 func (p *printer) columnList(items []tree.Item) string {
@@ -48,13 +48,13 @@ func itemExprs(items []tree.Item) []*tree.Expr {
 // Delete prints a DELETE of the rows of a table that meet conditions on its own columns.
 func (d *Dialect) Delete(table tree.Table, where ...*tree.Expr) (string, error) {
 	p := &printer{Dialect: d}
-	return p.finish("DELETE FROM " + p.hold(d.TableName(table)) + p.conditions("\nWHERE ", where))
+	return p.finish("DELETE FROM " + p.table(table) + p.conditions("\nWHERE ", where))
 }
 
 // Update prints the statement that sets columns in the rows that meet a condition.
 func (d *Dialect) Update(table tree.Table, set []tree.Item, where ...*tree.Expr) (string, error) {
 	p := &printer{Dialect: d}
-	return p.finish("UPDATE " + p.hold(d.TableName(table)) + "\nSET" + p.assignments(set, "") + p.conditions("\nWHERE ", where))
+	return p.finish("UPDATE " + p.table(table) + "\nSET" + p.assignments(set, "") + p.conditions("\nWHERE ", where))
 }
 
 // CreateTableAs prints the statement that makes a table from a query's rows.
@@ -65,18 +65,18 @@ func (d *Dialect) CreateTableAs(table tree.Table, scratch bool, query *tree.Quer
 
 // CreateViewAs prints the statement that makes a view or replaces its query.
 func (d *Dialect) CreateViewAs(view tree.Table, query *tree.Query) (string, error) {
-	p := &printer{Dialect: d}
+	p := &printer{Dialect: d, namesSchemas: !d.isHome(view.Name.Schema)}
 	with, body := p.statement(query)
 	if p.hinted && d.AggregateHint+d.AggregateSetting != "" {
 		return "", errors.New("a view on " + d.Server.Product + " would silently cut the texts or arrays that this dataset joins; load it into a table instead")
 	}
-	return p.finish(fillNamed(d.CreateView, "{table}", p.hold(d.TableName(view))) + "\n" + with + body)
+	return p.finish(fillNamed(d.CreateView, "{table}", p.table(view)) + "\n" + with + body)
 }
 
 // Apply prints the statements that apply changes to a target: one MERGE where the engine has it.
 func (d *Dialect) Apply(merge tree.Merge) ([]string, error) {
 	p := &printer{Dialect: d, qualified: true}
-	target, alias := p.hold(d.TableName(*merge.Target.Table)), p.made(p.enter(merge.Target, merge.Target.Alias))
+	target, alias := p.table(*merge.Target.Table), p.made(p.enter(merge.Target, merge.Target.Alias))
 	changes := p.source(merge.Changes, nil)
 	var statements []string
 	if d.Merge {
@@ -114,7 +114,7 @@ func (p *printer) sorted(source *tree.Source, order []types.Column) string {
 	for i, column := range order {
 		names[i] = p.stored(column.Name)
 	}
-	return "(SELECT * FROM " + p.hold(p.TableName(*source.Table)) + " ORDER BY " + strings.Join(names, ", ") + ") AS " + p.made(source.Alias)
+	return "(SELECT * FROM " + p.table(*source.Table) + " ORDER BY " + strings.Join(names, ", ") + ") AS " + p.made(source.Alias)
 }
 
 func (p *printer) merges(merge tree.Merge, head string) []string {

@@ -28,6 +28,8 @@ type printer struct {
 	// scope holds the sources of the queries being printed, the outermost first.
 	scope     []scoped
 	qualified bool
+	// namesSchemas is true for a view outside the connection's own schema, where some engines look for a bare name first.
+	namesSchemas bool
 	// lastKeys holds the sort keys that the windows of the query being printed end with.
 	lastKeys map[*tree.Window]tree.Order
 	hinted   bool
@@ -64,6 +66,14 @@ func (p *printer) hold(text string) string {
 // stored spells the name of something that exists, and made the name of something that the statement defines.
 func (p *printer) stored(name string) string { return p.hold(p.Quote(name)) }
 func (p *printer) made(name string) string   { return p.stored(p.Fold(name)) }
+
+// table spells a table that the statement reads or writes.
+func (p *printer) table(table tree.Table) string {
+	if p.namesSchemas && table.Name.Schema != "" {
+		return p.hold(p.fullName(table.Name))
+	}
+	return p.hold(p.TableName(table))
+}
 
 func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
 
