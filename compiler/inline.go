@@ -3,7 +3,6 @@ package compiler
 import (
 	"slices"
 
-	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -17,37 +16,60 @@ const worthInlining = 10000
 // inlinedInto returns the one reader of a dataset that is better not stored, or nil.
 func (b *builder) inlinedInto() *spec.Dataset {
 	dataset, dialect := b.dataset, b.site.dialect
-	if !dataset.Transitory || b.options.KeepTransitory || !dataset.Space.RollbackOnFailure || !dialect.TransactionalDDL || !dialect.CreateAs ||
-		b.own.existing != nil || b.mistaken() || !b.onlyPassesRowsOn() {
+	neverCommits := dataset.Transitory && !b.options.KeepTransitory && dataset.Space.RollbackOnFailure && dialect.TransactionalDDL
+	if !neverCommits || !dialect.CreateAs || b.own.existing != nil || b.needsTable() || !b.onlyPassesRowsOn() || !b.readsLargeSource() {
 		return nil
 	}
 	var readers []*spec.Dataset
 	for _, other := range dataset.Space.Datasets {
-		if b.options.Selected(other) && slices.Contains(b.graph.Upstream(other), dataset) {
+		if !b.options.Selected(other) {
+			continue
+		}
+		// A view would show what a trigger does to its sources before the reader's turn.
+		if b.built[other] == nil && b.spillsOver(other) {
+			return nil
+		}
+		if slices.Contains(b.graph.Upstream(other), dataset) {
 			readers = append(readers, other)
 		}
 	}
-	if len(readers) != 1 || len(b.graph.writersOf(b.site.name, writtenName(dataset.Space, dataset.Target.Table))) != 1 {
-		return nil
-	}
-	some := b.inputs[0].rows.Fork()
-	some.Sort(nil, new(int64(worthInlining)), 0)
-	if found := b.peek("see whether the source is large", load.Count(some.Relation)); len(found) == 0 || found[0][0].Int() < worthInlining {
+	if len(readers) != 1 {
 		return nil
 	}
 	return readers[0]
 }
 
+// needsTable reports whether the dataset asks for something that a view cannot give.
+func (b *builder) needsTable() bool {
+	dataset, target := b.dataset, b.dataset.Target
+	inspected := dataset.Key != nil || dataset.Checks != nil || dataset.Escalation != nil || dataset.Rejects.IsSet()
+	shaped := dataset.Partition != nil || target.Identity != "" || target.AmendedDate != "" || target.Indexes != nil
+	return inspected || shaped || b.writes != nil || b.sharesTarget()
+}
+
 // onlyPassesRowsOn reports whether the rows are cheap to work out again, are then the same, and can fail nothing.
 func (b *builder) onlyPassesRowsOn() bool {
-	dataset, target := b.dataset, b.dataset.Target
-	needsTable := dataset.Key != nil || dataset.Checks != nil || dataset.Escalation != nil || dataset.Partition != nil || dataset.Rejects.IsSet() ||
-		target.Identity != "" || target.AmendedDate != "" || target.Indexes != nil || b.writes != nil
 	mayChange := func(in *input) bool {
-		return in.landing == nil && in.source.Calendar == nil && (in.table == nil || !in.table.Plain && b.site.inlined[in.table.Name] == nil)
+		if in.landing != nil || in.source.Calendar != nil {
+			return false
+		}
+		return in.table == nil || !in.table.Plain && b.site.inlined[in.table.Name] == nil
 	}
-	return !needsTable && b.Sites == nil && !b.fields.Fragile && !b.frame.Costly() && b.Unsteady == "" && len(b.inputs) > 0 &&
-		!slices.ContainsFunc(b.inputs, mayChange) && !slices.ContainsFunc(b.landings, (*landing).pending)
+	canFail := b.Sites != nil || b.fields.Fragile
+	steady := b.Unsteady == "" && !slices.ContainsFunc(b.inputs, mayChange) && !b.awaitsLanding()
+	return steady && !canFail && !b.frame.Costly()
+}
+
+func (b *builder) readsLargeSource() bool {
+	return len(b.inputs) > 0 && b.countUpTo(worthInlining, "see whether the source is large", b.inputs[0].rows) == worthInlining
+}
+
+// spillsOver reports whether loading any of a dataset's tables may change another table.
+func (b *builder) spillsOver(dataset *spec.Dataset) bool {
+	return slices.ContainsFunc(b.graph.Targets(dataset, b.site.home()), func(name types.TableName) bool {
+		_, _, table, err := b.site.find(name)
+		return err != nil || table != nil && spills(table)
+	})
 }
 
 // throughInlined returns the tables that the dataset really reads, and the definitions of the inlined datasets on the way.

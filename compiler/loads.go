@@ -186,7 +186,8 @@ func (b *builder) load(pending pendingLoad) {
 	at.record.Kinds = b.hiddenKinds(pending.Rows)
 	at.schema.update(table, at.record)
 	b.plan.Records, b.plan.Writes = append(b.plan.Records, at.record), append(b.plan.Writes, at.name)
-	b.plan.Disturbs = b.plan.Disturbs || b.Unsteady != "" || table.Referenced || slices.ContainsFunc(table.Triggers, func(name string) bool { return !isOwnName(name) })
+	b.plan.Spills = b.plan.Spills || spills(table)
+	b.plan.Disturbs = b.plan.Spills || b.Unsteady != ""
 	if pending.own {
 		b.table = table
 	}
@@ -203,6 +204,16 @@ func (b *builder) load(pending pendingLoad) {
 			rows: func() (*tree.Query, error) { return load.StandIn(pending.unstaged, table, target), nil },
 		}
 	}
+}
+
+// spills reports whether writing a table may change others: by a foreign key, a trigger, a rule or inheritance.
+func spills(table *types.Table) bool {
+	return !table.View && !table.Plain || table.Referenced || slices.ContainsFunc(table.Triggers, func(name string) bool { return !isOwnName(name) })
+}
+
+// sharesTarget reports whether another dataset, or a step, also writes the dataset's table.
+func (b *builder) sharesTarget() bool {
+	return len(b.graph.writersOf(b.site.name, writtenName(b.dataset.Space, b.dataset.Target.Table))) > 1
 }
 
 // hiddenKinds returns the types of the columns whose table will not show what they are.

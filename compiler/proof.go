@@ -5,148 +5,71 @@ import (
 
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
-	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
-	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// Where an engine says which transaction wrote each row, that proves what a run can leave out: the whole dataset
-// if no table has changed, and otherwise the rows that are made only of rows which the last run saw.
+// Where an engine says which transaction wrote each row, a dataset is proved current if none of its tables has changed.
 
-const (
-	// worthNarrowing is the size of a target below which comparing every row is as quick as finding out which to compare.
-	worthNarrowing = 1000
-	// mostWritten is the share of the rows past which the same holds.
-	mostWritten = 0.25
-)
-
-// versioned reports whether a table's version changes whenever a query of it would.
+// versioned reports whether a table's version can be read, and changes whenever a query of the table would.
+// Reading it takes the right that locking does, to the whole table and not just to some columns.
 func versioned(table *types.Table) bool {
 	opaque := func(c types.Column) bool { return c.Type.Restricted || c.Type.Kind == types.Other }
-	return table != nil && table.Plain && !slices.ContainsFunc(table.Columns, opaque)
+	return table != nil && table.Plain && table.Lockable && !slices.ContainsFunc(table.Columns, opaque)
 }
 
 // planProof says how the dataset can be shown to be current, where nothing but its tables' rows decides its own.
-func (b *builder) planProof(same bool) {
-	dataset, p, option := b.dataset, &b.plan, b.dataset.Target.Option
-	sideEffects := len(p.Writes) > len(b.landings)+1 || b.writes != nil || dataset.Rejects.IsSet() || dataset.Escalation != nil ||
-		slices.ContainsFunc(p.Statements, func(s plan.Statement) bool { return s.Kind == plan.Errors })
-	if b.table == nil || b.Unsteady != "" || sideEffects || dataset.Partition != nil || dataset.Transitory || option == spec.View {
+func (b *builder) planProof(sameDefinition bool) {
+	if b.table == nil || b.Unsteady != "" || b.mustAlwaysRun() {
 		return
 	}
+	p, record, option := &b.plan, b.own.record, b.dataset.Target.Option
 	sources, checks := b.throughInlined()
+	altersTarget := false
 	for _, statement := range p.Statements {
 		if statement.Check {
 			checks = append(checks, statement.SQL)
 		}
+		altersTarget = altersTarget || statement.Kind == plan.Define && statement.Table == b.own.name
 	}
-	same = same && !slices.ContainsFunc(p.Statements, func(s plan.Statement) bool { return s.Kind == plan.Define && s.Table == b.own.name })
-	record := b.own.record
 	record.Checks = dialects.Digest(checks...)
-	same = same && b.previous.Checks == record.Checks
-	off := func(in *input) bool { return in.source.Sync.Mode == spec.SyncOff }
-	if slices.ContainsFunc(b.inputs, off) && !slices.ContainsFunc(b.inputs, func(in *input) bool { return !isStatic(in) }) {
-		p.Unchanged = same && p.Landings == nil && !b.targetIsEmpty()
+	samePlan := sameDefinition && !altersTarget && b.previous.Checks == record.Checks
+	if b.promisedStatic() {
+		p.Unchanged = samePlan && p.Landings == nil && !b.targetIsEmpty()
 		b.mirrored = b.mirrored && !p.Unchanged
 		return
 	}
-	written := writtenName(dataset.Space, dataset.Target.Table)
-	if b.site.dialect.Versioning == nil || option == spec.Append || b.syncs() || p.Disturbs ||
-		slices.Contains(sources, b.own.name) || len(b.graph.writersOf(b.site.name, written)) > 1 {
+	if b.site.dialect.Versioning == nil {
 		return
 	}
+	// After these loads, another over the same sources may still change the target.
+	unsettled := option == spec.Append || b.syncs() || p.Disturbs || slices.Contains(sources, b.own.name) || b.sharesTarget()
 	tables := append(sources, b.own.name)
-	for _, name := range tables {
-		_, _, table, _ := b.site.find(name)
-		if landed := slices.ContainsFunc(b.landings, func(l *landing) bool { return l.name == name }); !landed && !versioned(table) {
-			return
-		}
+	if unsettled || slices.ContainsFunc(tables, b.lacksVersion) {
+		return
 	}
-	p.Proof = &plan.Proof{Tables: tables, Record: record, Rewrites: b.own.existing == nil || option == spec.Delete || option == spec.Truncate}
-	if same {
+	p.Proof = &plan.Proof{Tables: tables, Record: record, Rewrites: b.own.existing == nil || load.Replaces(option)}
+	if samePlan {
 		p.Proof.Last = b.previous.Versions
 	}
 }
 
-// mayNarrow reports whether the last run left what it takes to tell the rows that it saw from newer ones.
-func (b *builder) mayNarrow() bool {
-	return b.options.Purpose == Running && b.site.dialect.Versioning != nil && b.dataset.Target.Option.Keyed() &&
-		b.previous.Moment != nil && b.previous.Versions[b.own.name.String()].Rows() >= worthNarrowing
+// mustAlwaysRun reports whether a run does more for the dataset than keep a lasting table equal to its rows.
+func (b *builder) mustAlwaysRun() bool {
+	dataset := b.dataset
+	writesOthers := len(b.plan.Writes) > len(b.landings)+1 || b.writes != nil || dataset.Rejects.IsSet()
+	reports := dataset.Escalation != nil || slices.ContainsFunc(b.plan.Statements, func(s plan.Statement) bool { return s.Kind == plan.Errors })
+	return writesOthers || reports || dataset.Partition != nil || dataset.Transitory || dataset.Target.Option == spec.View
 }
 
-// scanInput returns the frame of a source in the warehouse, which carries each row's writer where that may be of use.
-func (b *builder) scanInput(in *input, found *stored) *rel.Frame {
-	if in.table = found.table; found.table == nil {
-		return scan(b.fields, found.source, found.columns, nil)
-	} else if !b.mayNarrow() || !versioned(found.table) {
-		return scan(b.fields, found.source, found.columns, found.table.Keys)
-	}
-	last := len(found.columns)
-	frame := scan(b.fields, found.source, append(slices.Clip(found.columns), b.site.dialect.Versioning.Writer), found.table.Keys)
-	in.writer, frame.Columns = frame.Columns[last].ID, frame.Columns[:last]
-	return frame
+// promisedStatic reports whether the user has said, with sync: off, that no change of a source is to start any work.
+func (b *builder) promisedStatic() bool {
+	off := func(in *input) bool { return in.source.Sync.Mode == spec.SyncOff }
+	return slices.ContainsFunc(b.inputs, off) && !slices.ContainsFunc(b.inputs, func(in *input) bool { return !isStatic(in) })
 }
 
-// writtenRows returns a condition that holds for every row which can differ from the target's, or nil if all must be compared.
-// Like a sync's, it needs each row to be made from one row of each source. Unlike a stamp, a writer cannot be forgotten.
-func (b *builder) writtenRows(sameDefinition bool) *tree.Expr {
-	snapshot := b.site.Snapshot()
-	unseen := func(in *input) bool { return in.writer == 0 && in.landing == nil && in.source.Calendar == nil }
-	if snapshot == nil || !sameDefinition || !b.mayNarrow() || b.Mixing != "" || b.Unsteady != "" || b.writes != nil || b.mistaken() ||
-		!versioned(b.own.existing) || slices.ContainsFunc(b.inputs, unseen) || slices.ContainsFunc(b.landings, (*landing).pending) {
-		return nil
-	}
-	conditions, err := b.writtenInSources(snapshot)
-	if err == nil && conditions != nil {
-		var target plan.Version
-		if target, err = snapshot.Version(b.own.name); target == b.previous.Versions[b.own.name.String()] {
-			return tree.AnyOf(conditions...)
-		}
-	}
-	if err != nil {
-		b.abort(err)
-	}
-	return nil
-}
-
-// writtenInSources returns a condition for each source that has changed, or nil if one has changed in a way that no condition shows.
-func (b *builder) writtenInSources(snapshot Snapshot) (conditions []*tree.Expr, err error) {
-	then, share := *b.previous.Moment, 0.0
-	since := func(rows *rel.Frame, writer tree.FieldID) *tree.Expr {
-		return tree.Test(tree.WrittenSince, rows.Ref(writer), tree.Int(then.Horizon), tree.Int(then.Own))
-	}
-	for _, table := range b.plan.Reads {
-		last := b.previous.Versions[table.String()]
-		version, err := snapshot.Version(table)
-		if err != nil || version.Storage() != last.Storage() {
-			return nil, err
-		} else if version == last {
-			continue
-		}
-		readers := slices.DeleteFunc(slices.Clone(b.inputs), func(in *input) bool { return in.writer == 0 || in.table.Name != table })
-		if len(readers) == 0 || slices.ContainsFunc(readers, func(in *input) bool { return in.tested || !b.frame.Has(in.writer) }) {
-			return nil, nil
-		}
-		if now, err := snapshot.Moment(); err != nil || !now.Follows(then) {
-			return nil, err
-		}
-		written := readers[0].rows.Fork()
-		written.Filter(since(written, readers[0].writer))
-		count := b.peek("count the rows of "+readers[0].name+" written since the last run", load.Count(written.Relation))
-		if len(count) == 0 {
-			return nil, nil
-		}
-		if share += float64(count[0][0].Int()) / float64(max(version.Rows(), 1)); share > mostWritten {
-			return nil, nil
-		}
-		for _, in := range readers {
-			// A row that an outer join fills with NULLs may have just lost its match.
-			if conditions = append(conditions, since(b.frame, in.writer)); in.optional {
-				conditions = append(conditions, tree.Test(tree.IsNull, b.frame.Ref(in.writer)))
-			}
-		}
-	}
-	return conditions, nil
+func (b *builder) lacksVersion(name types.TableName) bool {
+	_, _, table, _ := b.site.find(name)
+	return !versioned(table) && !slices.ContainsFunc(b.landings, func(l *landing) bool { return l.name == name })
 }

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/diag"
+	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
@@ -49,8 +51,10 @@ func (b *builder) describeOne(query *tree.Query, pos diag.Pos) types.Type {
 
 // waitsForRun reports whether the dataset reads something that the run has yet to build.
 func (b *builder) waitsForRun() bool {
-	return slices.ContainsFunc(b.landings, (*landing).pending) || slices.ContainsFunc(b.graph.Upstream(b.dataset), b.options.Selected)
+	return b.awaitsLanding() || slices.ContainsFunc(b.graph.Upstream(b.dataset), b.options.Selected)
 }
+
+func (b *builder) awaitsLanding() bool { return slices.ContainsFunc(b.landings, (*landing).pending) }
 
 // Ask implements steps.Host. Where the answer must wait, the columns that depend on it stay unknown.
 func (b *builder) Ask(purpose string, query *tree.Query) (types.Result, error) {
@@ -80,6 +84,27 @@ func (b *builder) peek(purpose string, query *tree.Query) []types.Row {
 		b.abort(err)
 	}
 	return result.Rows
+}
+
+// countUpTo peeks at how many rows there are, and stops at a limit. It is -1 where there is no answer.
+func (b *builder) countUpTo(limit int64, purpose string, rows *rel.Frame) int64 {
+	rows = rows.Fork()
+	rows.Sort(nil, &limit, 0)
+	return b.count(purpose, rows)
+}
+
+// count peeks at how many rows there are. It is -1 where there is no answer.
+func (b *builder) count(purpose string, rows *rel.Frame) int64 {
+	if found := b.peek(purpose, load.Count(rows.Relation)); len(found) > 0 {
+		return found[0][0].Int()
+	}
+	return -1
+}
+
+// targetIsEmpty reports whether the dataset's table is known to be missing or to have no rows.
+func (b *builder) targetIsEmpty() bool {
+	return b.own.existing == nil ||
+		b.countUpTo(1, "see whether the target has rows", b.script.ScanTable(tree.Table{Name: b.own.name, AsIs: true}, "", nil)) == 0
 }
 
 func (b *builder) ask(question plan.Statement, query *tree.Query) (types.Result, error) {

@@ -272,16 +272,6 @@ func (b *builder) planSync(sameDefinition bool) *tree.Expr {
 	return recent
 }
 
-func (b *builder) targetIsEmpty() bool {
-	if b.own.existing == nil {
-		return true
-	}
-	rows := b.script.ScanTable(tree.Table{Name: b.own.name, AsIs: true}, "", nil)
-	rows.Sort(nil, new(int64(1)), 0)
-	found := b.peek("see whether the target has rows", load.Count(rows.Relation))
-	return len(found) > 0 && found[0][0].Text == "0"
-}
-
 // skipAppendedFiles keeps an appending dataset from reading a file twice. Files holds the hash of each.
 // A file that is taken away and brought back is still known.
 func (b *builder) skipAppendedFiles(rows *rel.Frame, source *spec.Source, files map[string]string) {

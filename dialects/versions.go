@@ -20,6 +20,8 @@ type Versioning struct {
 	Storage string
 	// Census gives {position}, that text for {name}, the count of the rows of {table}, and the sum of their writers' hashes.
 	Census string
+	// Own gives {position} if the session's transaction wrote a row of {table}.
+	Own string
 }
 
 // StorageOf returns the query for some tables' storage.
@@ -33,10 +35,19 @@ func (d *Dialect) StorageOf(tables []types.TableName) string {
 
 // CensusOf returns the query for some tables' storage and rows.
 func (d *Dialect) CensusOf(tables []types.TableName) string {
+	return d.forEach(d.Versioning.Census, tables)
+}
+
+// OwnAmong returns the query for the positions of those tables that hold a row of the session's transaction.
+func (d *Dialect) OwnAmong(tables []types.TableName) string {
+	return d.forEach(d.Versioning.Own, tables)
+}
+
+func (d *Dialect) forEach(template string, tables []types.TableName) string {
 	queries := make([]string, len(tables))
 	for i, table := range tables {
 		name := d.TableName(tree.Table{Name: table})
-		queries[i] = fillNamed(d.Versioning.Census, "{position}", strconv.Itoa(i+1), "{name}", d.TextLiteral(name), "{table}", name)
+		queries[i] = fillNamed(template, "{position}", strconv.Itoa(i+1), "{name}", d.TextLiteral(name), "{table}", name)
 	}
 	return strings.Join(queries, "\nUNION ALL\n")
 }

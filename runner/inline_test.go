@@ -89,3 +89,70 @@ datasets:
 		}
 	}
 }
+
+// largeSource makes a table src of 10,000 rows, whose code is a number only where kind is 1.
+func largeSource(p *runnertest.Project) {
+	p.Exec("create table ten (n int)", "insert into ten values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
+		"create table src (id int, kind int, code varchar(9))",
+		"insert into src select 1 + a.n + 10 * b.n + 100 * c.n + 1000 * d.n, a.n, case when a.n = 1 then '7' else 'x' end from ten a, ten b, ten c, ten d")
+}
+
+func TestTheReaderOfAnInlinedDatasetNeverMeetsTheRowsThatItDrops(t *testing.T) {
+	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
+		p := runnertest.New(t, engine)
+		largeSource(p)
+		p.Exec("create table wanted as select 1 as kind from ten where n = 0")
+		p.Write("spaces/s.yaml", `
+datasets:
+  matched: {from: src, join: [{semi: wanted, on: wanted.kind = src.kind}], transitory: true}
+  parsed: {from: matched, where: cast(code as integer) > 5, fields: [id]}
+  joined: {from: src, join: [{inner: wanted, on: wanted.kind = src.kind}], fields: [id, code], transitory: true}
+  native: {from: {sql: select id from joined where cast(code as decimal) > 5}}
+`)
+		if outcomes := p.Run(); outcomes["parsed"].Inserted != 1000 || outcomes["native"].Inserted != 1000 {
+			t.Errorf("got %d and %d rows, want 1000 each", outcomes["parsed"].Inserted, outcomes["native"].Inserted)
+		}
+	})
+}
+
+func TestAViewReadsItsSourceAndNotANamesakeInItsOwnSchema(t *testing.T) {
+	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
+		if engine.Product == "mysql" || engine.Product == "mariadb" {
+			t.Skip("another schema would be a database that outlasts the test")
+		}
+		p := runnertest.New(t, engine)
+		largeSource(p)
+		p.Write("spaces/s.yaml", `
+schema: mart
+datasets:
+  src: {from: {table: src}, where: id < 5}
+  passed: {from: {table: src}, transitory: true}
+  stored: {from: passed}
+  live: {from: {table: src}, target: {option: view}}
+  native: {from: {sql: select id from src where src.id > 0}, target: {option: view}}
+`)
+		p.Run()
+		for _, name := range []string{"stored", "live", "native"} {
+			if got := p.Lines("select count(*) from mart." + name); got[0] != "10000" {
+				t.Errorf("%s has %v rows, want 10000", name, got)
+			}
+		}
+	})
+}
+
+func TestATransitoryDatasetKeepsItsRowsWhenATriggerThenChangesItsSource(t *testing.T) {
+	p := runnertest.New(t, warehousetest.Named(t, "postgres"))
+	largeSource(p)
+	p.Exec("create table archive (like src)",
+		"create function purge() returns trigger language plpgsql as 'begin delete from src where id = new.id; return null; end'",
+		"create trigger purge after insert on archive for each row execute function purge()")
+	p.Write("spaces/s.yaml", `
+datasets:
+  passed: {from: src, transitory: true}
+  archived: {from: src, where: id <= 10, target: {table: archive, option: append}}
+  stored: {from: passed}
+`)
+	if got := p.Run()["stored"].Inserted; got != 10000 {
+		t.Errorf("got %d rows, want the 10000 that passed had in its turn", got)
+	}
+}

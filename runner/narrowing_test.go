@@ -157,3 +157,17 @@ func TestAWrittenRowThatRepeatsAnOldKeyFailsTheRun(t *testing.T) {
 		}
 	})
 }
+
+func TestOldRowsAreComparedWhenTheirColumnBecomesText(t *testing.T) {
+	p := runnertest.New(t, warehousetest.Named(t, "postgres"))
+	p.Exec("create table items as select n as id, '1.5' as price from generate_series(1, 1500) as n")
+	p.Write("spaces/s.yaml", `datasets: {prices: {from: items, fields: [id, {price: "cast(price as decimal(9,2))"}], key: [id]}}`)
+	p.Run()
+	p.Write("spaces/s.yaml", "datasets: {prices: {from: items, key: [id]}}")
+	p.Run()
+	p.Exec("update items set price = 'n/a' where id = 1")
+	p.Run()
+	if got, want := p.Lines("select distinct price from prices"), []string{"1.5", "n/a"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

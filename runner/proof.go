@@ -9,6 +9,9 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
+// tablesInQuery is how many tables one query scans.
+const tablesInQuery = 100
+
 // proofs holds the versions of tables as one transaction sees them. Every statement of it sees the same rows,
 // so a version can be read long after the load that it describes, as long as nothing has written the table since.
 type proofs struct {
@@ -17,8 +20,11 @@ type proofs struct {
 	rewritten map[types.TableName]int64
 	// unrecorded are the proofs of datasets that have been loaded, whose versions are still to be read.
 	unrecorded []*plan.Proof
+	recorded   []*plan.Proof
 	// outOfTurn is true once the transaction may have written, or may yet write, a table after a dataset that reads it.
 	outOfTurn bool
+	// spilled is true once it has written a table that is set up to change others.
+	spilled bool
 
 	moment  plan.Moment
 	ownHash int64
@@ -71,8 +77,8 @@ func (t *transaction) prove(p *plan.Dataset) (bool, error) {
 		return slices.ContainsFunc(proof.Tables, func(table types.TableName) bool { return slices.Contains(p.Writes, table) })
 	}
 	if p.Disturbs || slices.ContainsFunc(t.proofs.unrecorded, reads) {
-		t.proofs.outOfTurn = true
-		if err := t.recordVersions(); err != nil {
+		t.proofs.outOfTurn, t.proofs.spilled = true, t.proofs.spilled || p.Spills
+		if err := t.fillRecords(); err != nil {
 			return false, err
 		}
 	}
@@ -110,7 +116,7 @@ func (t *transaction) outdate(tables []types.TableName) {
 }
 
 func (t *transaction) readVersions(tables ...types.TableName) error {
-	const batch, purpose = 100, "read the versions of the rows"
+	const purpose = "read the versions of the rows"
 	var scanned, rewritten []types.TableName
 	for _, table := range tables {
 		if _, known := t.proofs.versions[table]; known {
@@ -123,7 +129,7 @@ func (t *transaction) readVersions(tables ...types.TableName) error {
 			scanned = append(scanned, table)
 		}
 	}
-	for some := range slices.Chunk(scanned, batch) {
+	for some := range slices.Chunk(scanned, tablesInQuery) {
 		rows, err := t.readProof(purpose, t.connection.dialect.CensusOf(some))
 		if err != nil {
 			return err
@@ -146,19 +152,59 @@ func (t *transaction) readVersions(tables ...types.TableName) error {
 	return err
 }
 
-// recordVersions puts the versions into the records of the datasets loaded so far.
+// recordVersions completes the records, once every dataset has been loaded.
 func (t *transaction) recordVersions() error {
+	if err := t.fillRecords(); err != nil || !t.proofs.spilled {
+		return err
+	}
+	return t.distrustOwnRows()
+}
+
+// distrustOwnRows withdraws the versions of the tables that hold a row of this transaction. A trigger may have written
+// that row again, or may at the commit, and it would keep its writer.
+func (t *transaction) distrustOwnRows() error {
+	own := map[types.TableName]bool{}
+	for some := range slices.Chunk(tablesOf(t.proofs.recorded), tablesInQuery) {
+		rows, err := t.readProof("find the tables that a trigger could change unseen", t.connection.dialect.OwnAmong(some))
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			own[some[row[0].Int()-1]] = true
+		}
+	}
+	for _, proof := range t.proofs.recorded {
+		for _, table := range proof.Tables {
+			if versions := proof.Record.Versions; own[table] {
+				versions[table.String()] = versions[table.String()].Unproved()
+			}
+		}
+	}
+	return nil
+}
+
+// tablesOf lists the tables of some proofs, each once.
+func tablesOf(proofs []*plan.Proof) (tables []types.TableName) {
+	listed := map[types.TableName]bool{}
+	for _, proof := range proofs {
+		for _, table := range proof.Tables {
+			if !listed[table] {
+				listed[table], tables = true, append(tables, table)
+			}
+		}
+	}
+	return tables
+}
+
+// fillRecords puts the versions into the records of the datasets loaded so far.
+func (t *transaction) fillRecords() error {
 	if t.proofs.unrecorded == nil {
 		return nil
-	}
-	var tables []types.TableName
-	for _, proof := range t.proofs.unrecorded {
-		tables = append(tables, proof.Tables...)
 	}
 	moment, err := t.Moment()
 	if err != nil {
 		return err
-	} else if err := t.readVersions(tables...); err != nil {
+	} else if err := t.readVersions(tablesOf(t.proofs.unrecorded)...); err != nil {
 		return err
 	}
 	if t.proofs.outOfTurn {
@@ -170,6 +216,6 @@ func (t *transaction) recordVersions() error {
 			proof.Record.Versions[table.String()] = t.proofs.versions[table]
 		}
 	}
-	t.proofs.unrecorded = nil
+	t.proofs.recorded, t.proofs.unrecorded = append(t.proofs.recorded, t.proofs.unrecorded...), nil
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/quern-dev/quern/catalog"
@@ -93,5 +94,55 @@ datasets:
 		if (outcome.Status == catalog.Unchanged) != (name == "plain") {
 			t.Errorf("%s is %s", name, outcome.Status)
 		}
+	}
+}
+
+// TestRowsThatALaterDatasetChangesAreNotTakenAsSeen has a run change a table again, without naming it, after it was read.
+func TestRowsThatALaterDatasetChangesAreNotTakenAsSeen(t *testing.T) {
+	const bump = "create function bump() returns trigger language plpgsql as 'begin update joined set amount = 99 where id = 1; return null; end'"
+	for name, c := range map[string]struct {
+		setUp    []string
+		datasets string
+	}{
+		"an inherited table": {
+			[]string{"create table parent (like items)", "alter table items inherit parent", "drop table joined"},
+			"late: {from: {table: kinds, where: kind = 1}, fields: [{id: kind}, {amount: 99}], key: [id], target: {table: parent, option: append_update}}",
+		},
+		"a trigger": {
+			[]string{"create table late (like kinds)", bump, "create trigger bump after insert on late for each row execute function bump()"},
+			"late: {from: kinds, target: {table: late, option: append_new}, key: [kind]}",
+		},
+		"a deferred trigger": {
+			[]string{"create table late (like kinds)", bump,
+				"create constraint trigger bump after insert on late initially deferred for each row execute function bump()"},
+			"late: {from: kinds, target: {table: late, option: append_new}, key: [kind]}",
+		},
+		"a rule": {
+			[]string{"create table late (like kinds)", "create rule bump as on insert to late do also update joined set amount = 99 where id = 1"},
+			"late: {from: kinds, target: {table: late, option: append}}",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := proofProject(t, warehousetest.Named(t, "postgres"))
+			p.Run()
+			p.Exec(append(c.setUp, "update items set amount = 11 where id = 1")...)
+			p.Write("spaces/s.yaml", proofSpace+"  "+c.datasets)
+			p.Run()
+			p.Run("s.joined")
+			if got, want := p.Lines("select id, amount, name from joined"), p.Lines(proofJoin); !slices.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		})
+	}
+}
+
+func TestASourceWhoseColumnsAreGrantedOneByOne(t *testing.T) {
+	p := proofProject(t, warehousetest.Named(t, "postgres"))
+	role := "reader_" + p.Lines("select current_database()")[0]
+	p.Exec("create role "+role, "grant all on schema public to "+role, "grant select on kinds to "+role,
+		"grant select (id, kind, amount) on items to "+role, "alter database "+strings.TrimPrefix(role, "reader_")+" set role "+role)
+	p.Run()
+	if got := p.Run()["joined"].Status; got != catalog.Succeeded {
+		t.Errorf("joined is %s, though the writers of its source's rows cannot be read", got)
 	}
 }

@@ -16,6 +16,32 @@ import (
 // fit makes sure that no value is cut or rounded on its way into the table. Where the types alone do not show that,
 // the rows are asked, and a column is widened only if some value needs it.
 func (l *loader) fit() {
+	l.widenWhereNeeded()
+	l.convertValues()
+	l.collateKey()
+}
+
+// storedAt returns the table's column for the rows' column at a position.
+func (l *loader) storedAt(position int) types.Column {
+	return l.stored(l.Dialect.Fold(l.Rows.Columns[position].Name))
+}
+
+func (l *loader) widenWhereNeeded() {
+	rewritten := false
+	for _, i := range l.misfitColumns() {
+		old := l.storedAt(i).Type
+		l.widen(i)
+		rewritten = rewritten || l.storedAt(i).Type.Kind != old.Kind
+	}
+	// The engine has converted the old rows its own way, so that any of them may now differ.
+	if rewritten && l.Recent != nil {
+		l.Recent = nil
+		l.widenWhereNeeded()
+	}
+}
+
+// misfitColumns returns the positions of the columns with a value that the table cannot take as it is.
+func (l *loader) misfitColumns() (positions []int) {
 	rows := l.Rows.Relation.Fork()
 	if l.Recent != nil {
 		rows.Filter(l.Recent)
@@ -24,36 +50,48 @@ func (l *loader) fit() {
 	var doubtful []int
 	var counts []tree.Item
 	for i, column := range l.Rows.Columns {
-		value, stored := l.Ref(column.ID), l.stored(l.Dialect.Fold(column.Name))
+		value, stored := l.Ref(column.ID), l.storedAt(i)
 		if l.takes(stored.Type, value.Type) {
 			continue
 		}
 		count := expr.Fold{}.Apply("count", tree.When(tree.IntegerType, misfit(l.inFamily(value, stored.Type), stored.Type), tree.Int(1)))
 		doubtful, counts = append(doubtful, i), append(counts, tree.Item{Name: column.Name, Expr: grouping.Fold(column.Name, count)})
 	}
-	if doubtful != nil {
-		grouping.By()
-		for _, answer := range l.Ask("see whether the values fit "+l.Table.String(), rows.Query(counts...)) {
-			for j, i := range doubtful {
-				if answer[j].Text != "0" {
-					l.widen(i)
-				}
+	if doubtful == nil {
+		return nil
+	}
+	grouping.By()
+	for _, answer := range l.Ask("see whether the values fit "+l.Table.String(), rows.Query(counts...)) {
+		for j, i := range doubtful {
+			if answer[j].Text != "0" {
+				positions = append(positions, i)
 			}
 		}
 	}
+	return positions
+}
+
+// convertValues gives each value its column's kind, where the engine would not compare the two.
+func (l *loader) convertValues() {
 	for i, column := range l.Rows.Columns {
-		stored := l.stored(l.Dialect.Fold(column.Name)).Type
-		if value := l.inFamily(l.Ref(column.ID), stored); value.Op != tree.Field || !l.comparable(value.Type, stored) {
-			if converted, err := expr.Convert(value, stored.Computed()); err == nil && !l.comparable(value.Type, stored) {
-				value = converted
-			}
-			l.Rows.Columns[i].ID = l.Rows.Define(column.Name, value)
-			l.unique = l.unique && !slices.Contains(l.Key, i)
+		stored := l.storedAt(i).Type
+		value := l.inFamily(l.Ref(column.ID), stored)
+		alike := l.comparable(value.Type, stored)
+		if alike && value.Op == tree.Field {
+			continue
 		}
+		if converted, err := expr.Convert(value, stored.Computed()); err == nil && !alike {
+			value = converted
+		}
+		l.Rows.Columns[i].ID = l.Rows.Define(column.Name, value)
+		l.unique = l.unique && !slices.Contains(l.Key, i)
 	}
+}
+
+// collateKey gives a text key the table's collation, under which values that were different keys may be the same.
+func (l *loader) collateKey() {
 	for _, i := range l.Key {
-		// Under another collation, values that were different keys may be the same.
-		value, stored := l.Ref(l.Rows.Columns[i].ID), l.stored(l.Dialect.Fold(l.Rows.Columns[i].Name)).Type
+		value, stored := l.Ref(l.Rows.Columns[i].ID), l.storedAt(i).Type
 		if value.Type.Kind == types.Text && l.Dialect.Stored(value.Type).Collation != l.Dialect.Stored(stored).Collation {
 			value.Type.Collation = stored.Collation
 			l.Rows.Columns[i].ID = l.Rows.Define(l.Rows.Columns[i].Name, tree.New(tree.Collated, value.Type, expr.Exact(value)))

@@ -45,6 +45,9 @@ type Load struct {
 	RefuseStray func(stored types.Column, value string) bool
 }
 
+// Replaces reports whether an option puts the rows in place of all that the table held.
+func Replaces(option spec.Option) bool { return option == spec.Delete || option == spec.Truncate }
+
 // loader is one load at work.
 type loader struct {
 	*Script

@@ -82,8 +82,8 @@ func (l *loader) expect(column wanted) {
 
 func (l *loader) matchColumns() {
 	l.columns = nil
-	for _, column := range l.Rows.Columns {
-		l.columns = append(l.columns, l.stored(l.Dialect.Fold(column.Name)))
+	for i := range l.Rows.Columns {
+		l.columns = append(l.columns, l.storedAt(i))
 	}
 }
 
@@ -95,7 +95,7 @@ func (l *loader) defineAll(purpose string, statements []string) {
 
 // create makes the table and gives it its rows, and only then its indexes where the engine allows that.
 func (l *loader) create() {
-	l.after = types.Table{Name: l.Table, Plain: true}
+	l.after = types.Table{Name: l.Table, Plain: true, Lockable: true}
 	columns := l.wantedColumns()
 	plainColumns := make([]types.Column, len(columns))
 	for i, column := range columns {
@@ -233,6 +233,9 @@ func (l *loader) view() {
 		l.expect(column)
 	}
 	l.matchColumns()
+	if l.Transitory { // its reader may fail on a row that a table would never have held
+		l.Rows.FenceFilters()
+	}
 	query := l.firstRows()
 	if l.Dialect.CreateAs {
 		query = l.declared(query)

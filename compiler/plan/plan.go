@@ -27,8 +27,9 @@ type Dataset struct {
 	Proof *Proof
 	// Unchanged is true when the compiler already knows that there is nothing to do.
 	Unchanged bool
-	// Disturbs is true when the statements may change other tables than Writes, as through a trigger.
-	Disturbs bool
+	// Disturbs is true when the statements may change other tables than Writes, as through a function.
+	// Spills is true when a table of Writes is set up to do so, as by a trigger.
+	Disturbs, Spills bool
 	// Provisional is true when the columns came from data that an earlier part of the run will change.
 	Provisional bool
 	Notes       []string

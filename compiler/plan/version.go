@@ -29,6 +29,11 @@ func (v Version) Storage() string {
 	return storage
 }
 
+// Unproved returns a version that no table has, with the same rows and storage.
+func (v Version) Unproved() Version {
+	return NewVersion(strconv.FormatInt(v.Rows(), 10), "", v.Storage())
+}
+
 // Moment is a run's place among the engine's transactions, which are numbered as they start to write.
 type Moment struct {
 	// Horizon is a transaction before which all had ended. The run saw every row that those left.

@@ -373,6 +373,13 @@ func (r *Relation) selects(items []tree.Item) bool {
 // Fence ends the open SELECT so that the engine computes its values once, however often they are used.
 func (r *Relation) Fence() { r.seal(true) }
 
+// FenceFilters keeps an engine from trying what follows on the rows that have been dropped so far.
+func (r *Relation) FenceFilters() {
+	if r.filtered {
+		r.seal(true)
+	}
+}
+
 // Assume records what is known of a scanned field beyond its column's definition: that it has no NULLs,
 // or that it holds JSON of some elements.
 func (r *Relation) Assume(id tree.FieldID, notNull bool, t types.Type) {
