@@ -31,6 +31,8 @@ type connection struct {
 	transaction *transaction
 	// litter drops the work tables that were made outside a run.
 	litter []string
+	// hasWorked is true once statements have been executed outside a run.
+	hasWorked bool
 }
 
 // schemaContents is a schema, with what Quern keeps there.
@@ -189,5 +191,6 @@ func (c *connection) Execute(statements []plan.Statement) error {
 	if c.transaction != nil {
 		return c.transaction.work.execute(statements)
 	}
+	c.hasWorked = true
 	return newExecutor(c).execute(statements)
 }

@@ -63,6 +63,9 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 	w := j.writingWorld(ctx, func(name string) bool {
 		return slices.ContainsFunc(chosen.spaces, func(space *spec.Space) bool { return space.Connection.Value == name })
 	})
+	if len(chosen.spaces) > 0 {
+		w.tag = runTag(chosen.spaces[0])
+	}
 	w.waiting = func() {
 		if request.Observe != nil {
 			request.Observe(Event{Kind: RunWaiting})
@@ -83,11 +86,11 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 	if j.options.Purpose = compiler.Running; request.DryRun {
 		return j.rehearse(ctx, chosen)
 	}
-	return j.runSpaces(ctx, chosen)
+	return j.runSpaces(ctx, w, chosen)
 }
 
 // runSpaces runs each space once those that it reads, and any earlier one that writes the same table, have ended.
-func (j *job) runSpaces(ctx context.Context, chosen *selection) ([]*catalog.Run, error) {
+func (j *job) runSpaces(ctx context.Context, validated *world, chosen *selection) ([]*catalog.Run, error) {
 	count := len(chosen.spaces)
 	runs, errs, ended := make([]*catalog.Run, count), make([]error, count), make([]chan struct{}, count)
 	slots := make(chan struct{}, max(j.request.Jobs, 1))
@@ -115,6 +118,9 @@ func (j *job) runSpaces(ctx context.Context, chosen *selection) ([]*catalog.Run,
 				<-ended[earlier]
 			}
 			s := j.newSpaceRun(ctx, space, chosen.datasets[space])
+			if i == 0 { // it waits for nothing, so the connection is still fresh
+				s.validated = validated
+			}
 			for _, needed := range chosen.needs[space] {
 				at := slices.Index(chosen.spaces, needed)
 				if <-ended[at]; errs[at] != nil {

@@ -20,6 +20,8 @@ type spaceRun struct {
 	ctx      context.Context
 	space    *spec.Space
 	datasets []*spec.Dataset
+	// validated, if set, is the world that validated the job, whose connection this run may take.
+	validated *world
 
 	world       *world
 	graph       *compiler.Graph
@@ -68,12 +70,18 @@ func (j *job) newSpaceRun(ctx context.Context, space *spec.Space, datasets []*sp
 	return s
 }
 
+func runTag(space *spec.Space) string { return "quern run " + space.Name }
+
 // perform runs the space. A run that could not get its locks, or that repeats a key, has no record.
 func (s *spaceRun) perform() (*catalog.Run, error) {
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	defer cancel(nil)
 	s.ctx, s.world = ctx, s.writingWorld(ctx, func(name string) bool { return name == s.space.Connection.Value })
-	s.world.tag = "quern run " + s.space.Name
+	if s.world.tag = runTag(s.space); s.validated != nil {
+		if c := s.validated.handOver(s.space.Connection.Value); c != nil {
+			s.world.adopt(c)
+		}
+	}
 	s.world.waiting = func() {
 		s.world.answers.Clear() // the run ahead may change them
 		s.emit(Event{Kind: RunWaiting})

@@ -146,6 +146,22 @@ func sleep(ctx context.Context, pause time.Duration) error {
 	}
 }
 
+// handOver gives up a connection to a server, for another world to adopt in place of logging in again.
+// It is nil if there is none, or if the session may hold work tables.
+func (w *world) handOver(name string) *connection {
+	c := w.connections[name]
+	if c == nil || c.engine.Embedded || c.hasWorked {
+		return nil
+	}
+	delete(w.connections, name)
+	return c
+}
+
+func (w *world) adopt(c *connection) {
+	c.world, c.config.Tag, w.connections[c.name] = w, w.tag, c
+	c.forget()
+}
+
 func (w *world) disconnect() {
 	for name, c := range w.connections {
 		c.close()
