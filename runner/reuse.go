@@ -15,7 +15,7 @@ type recentSchema struct {
 	mark     changeMark
 }
 
-// changeMark moves with every change to the database where its engine can tell, and otherwise whenever a run finishes.
+// changeMark moves with every change to the schema or the state where its engine can tell, and otherwise whenever a run finishes.
 type changeMark struct {
 	edition uint64
 	cursor  catalog.Cursor

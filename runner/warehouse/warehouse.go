@@ -62,7 +62,7 @@ type Session interface {
 	Retag(ctx context.Context, tag string) error
 	// LockCapacity is about how many objects the whole server can have locked at once, or 0 if it has no such limit.
 	LockCapacity() int
-	// Edition is the same at two times only if nothing in the database has changed in between. It is 0 where the engine cannot tell.
+	// Edition is the same at two times only if nothing but Load has changed the database in between. It is 0 where the engine cannot tell.
 	Edition() uint64
 
 	// Exec runs one statement and returns the rows that it wrote, also for CREATE TABLE AS.

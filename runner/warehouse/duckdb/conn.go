@@ -25,7 +25,7 @@ type conn struct {
 	readOnly bool
 	// polite is true for a read-only session of a server.
 	polite bool
-	// used is true once it has run anything but queries, which may have left a table or a setting behind.
+	// used is true once it has run anything but queries, which may have changed the database or left a setting behind.
 	used bool
 	// streamed names the table of the last large load.
 	streamed string
@@ -129,6 +129,8 @@ func firstCount(result mapping.Result) int64 {
 	return at[int64](mapping.VectorGetData(mapping.DataChunkGetVector(chunk, 0)), 0)
 }
 
+var harmless = []mapping.StatementType{mapping.StatementTypeSelect, mapping.StatementTypeTransaction}
+
 // prepare returns the last statement of sql, having run those before it: DuckDB itself expands a PIVOT into several.
 func (c *conn) prepare(sql string) (statement mapping.PreparedStatement, err error) {
 	if strings.ContainsRune(sql, 0) {
@@ -142,7 +144,9 @@ func (c *conn) prepare(sql string) (statement mapping.PreparedStatement, err err
 	}
 	for i := mapping.IdxT(0); err == nil; i++ {
 		state := mapping.PrepareExtractedStatement(c.handle, extracted, i, &statement)
-		c.used = c.used || state == mapping.StateError || mapping.PreparedStatementType(statement) != mapping.StatementTypeSelect
+		if state != mapping.StateError && !slices.Contains(harmless, mapping.PreparedStatementType(statement)) {
+			c.db.noteUse(c)
+		}
 		switch {
 		case state == mapping.StateError:
 			err = errors.New(mapping.PrepareError(statement))

@@ -36,6 +36,8 @@ type database struct {
 	seen                                   sighting
 	// spare holds the connections of polite sessions that have left nothing behind.
 	spare []mapping.Connection
+	// changing counts the writers that are open and have been used.
+	changing int
 	// reading counts the statements and transactions of read-only sessions that are under way.
 	reading int
 	locks   map[string]*conn
@@ -185,11 +187,14 @@ func (db *database) release(c *conn) {
 		}
 	}
 	if !c.readOnly {
-		db.writers--
+		if db.writers--; c.used {
+			db.changing--
+			db.seen.edition = lastEdition.Add(1)
+		}
 	}
 	switch db.sessions--; {
 	case db.sessions > 0:
-	case c.polite && db.seen.edition != 0:
+	case c.polite && !db.writable && db.seen.file != nil:
 		db.linger()
 	default:
 		db.close()

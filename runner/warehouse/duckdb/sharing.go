@@ -60,23 +60,23 @@ type sighting struct {
 	file, log os.FileInfo
 	// settled is true when any later write will show in the times.
 	settled bool
-	// edition is the same for two sightings only if the database has not changed in between. It is 0 where that is unknown.
+	// edition is the same for two sightings only if the database has not changed in between. It is 0 without a file.
 	edition uint64
 }
 
 var lastEdition atomic.Uint64
 
-// look notes the file that was just attached. Nobody can write one that is attached read-only.
+// look notes the file that was just attached. Until it is let go, no other process can write it.
 func (db *database) look() {
-	now := sighting{settled: true}
+	now := sighting{settled: !db.writable}
 	for path, info := range map[string]*os.FileInfo{db.path: &now.file, db.path + ".wal": &now.log} {
 		if *info, _ = os.Stat(path); *info != nil && time.Since((*info).ModTime()) < settleTime {
 			now.settled = false
 		}
 	}
 	switch before := db.seen; {
-	case db.writable || now.file == nil:
-	case before.edition != 0 && before.settled && unchanged(before.file, now.file) && unchanged(before.log, now.log):
+	case now.file == nil:
+	case !db.writable && before.settled && unchanged(before.file, now.file) && unchanged(before.log, now.log):
 		now.edition = before.edition
 	default:
 		now.edition = lastEdition.Add(1)
@@ -90,10 +90,23 @@ func unchanged(a, b os.FileInfo) bool {
 	return sameFile(a, b) && (a == nil || a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()))
 }
 
-// Edition is known while this process has the file only to read.
+// noteUse is called before a session runs anything but a query.
+func (db *database) noteUse(c *conn) {
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	if !c.used && !c.readOnly {
+		db.changing++
+	}
+	c.used = true
+}
+
+// Edition is known unless a session that has changed something is still open.
 func (s *session) Edition() uint64 {
 	db := s.conn.db
 	db.mutex.Lock()
 	defer db.mutex.Unlock()
+	if db.changing > 0 {
+		return 0
+	}
 	return db.seen.edition
 }

@@ -67,6 +67,17 @@ func TestAServerGivesWayToAProcessThatWaits(t *testing.T) {
 	}
 }
 
+func TestTheEditionFollowsLocalWriters(t *testing.T) {
+	dir := t.TempDir()
+	watcher, writer := connectIn(t, dir), connectIn(t, dir)
+	before := watcher.Edition()
+	_, err := writer.Exec(t.Context(), "CREATE TABLE t (a INT)")
+	during := watcher.Edition()
+	if err = errors.Join(err, writer.Close()); err != nil || before == 0 || during != 0 || watcher.Edition() <= before {
+		t.Errorf("the edition went from %d by %d to %d (%v)", before, during, watcher.Edition(), err)
+	}
+}
+
 func TestAFileThatIsKeptOpenIsNeverStale(t *testing.T) {
 	f, other := sharedFile{t, t.TempDir()}, sharedFile{t, t.TempDir()}
 	f.write("CREATE TABLE t AS SELECT 1 AS a")
