@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/load"
@@ -11,6 +12,9 @@ import (
 
 // One stray value, such as n/a among numbers, makes a file's column text. A target never turns back from text,
 // so that takes a type that the user has spelled out.
+
+// code matches what shows that a column's whole numbers were codes all along, such as 00501 or K1A 0B1. That is no stray.
+var code = regexp.MustCompile(`^([A-Za-z][A-Za-z -]*)?[0-9][A-Za-z0-9 -]*$`)
 
 // guess is a column of a file or URL whose type was found from its values.
 type guess struct {
@@ -47,7 +51,7 @@ func (b *builder) guessesBehind() []guess {
 // refuseStray reports a value that would turn a stored column into text, if it comes straight from a guess.
 func (b *builder) refuseStray(rows *rel.Frame, table types.TableName, stored types.Column, value string) bool {
 	i := rows.Index(stored.Name)
-	if i < 0 || rows.Columns[i].Typed {
+	if i < 0 || rows.Columns[i].Typed || stored.Type.Kind == types.Integer && code.MatchString(value) {
 		return false
 	}
 	lineage := rows.Lineage(rows.Columns[i].ID)

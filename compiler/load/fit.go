@@ -224,8 +224,8 @@ func (l *loader) mayWiden(column types.Column, wider types.Type, value tree.Item
 		l.Forbid(purpose, failure, rows, value)
 		return false
 	}
-	found := l.Ask(purpose, First(1, rows, value))
-	return len(found) == 0 || !l.RefuseStray(column, found[0][0].Text)
+	const looked = 100
+	return !slices.ContainsFunc(l.Ask(purpose, First(looked, rows, value)), func(row types.Row) bool { return l.RefuseStray(column, row[0].Text) })
 }
 
 func (l *loader) widen(position int) {
