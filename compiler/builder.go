@@ -40,6 +40,8 @@ type builder struct {
 	days  int
 	// throughView is true when a source may hide which tables it reads.
 	throughView bool
+	// throughParts is true when a source may share rows with a table of another name, as a partition does.
+	throughParts bool
 
 	// frame is the dataset's rows, and table its target as the plan leaves it.
 	frame *rel.Frame

@@ -96,7 +96,7 @@ func (w *goldenWorld) Ask(question plan.Statement, _ []types.TableName) (result 
 func (w *goldenWorld) declare(lines string) {
 	for line := range strings.Lines(lines) {
 		name, columns, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		table := types.Table{Name: types.TableName{Schema: w.dialect.Server.Schema, Name: w.dialect.Fold(name)}}
+		table := types.Table{Name: types.TableName{Schema: w.dialect.Server.Schema, Name: w.dialect.Fold(name)}, Plain: true}
 		for column := range strings.SplitSeq(columns, ", ") {
 			name, typeName, _ := strings.Cut(column, " ")
 			typeName, key := strings.CutSuffix(typeName, "!")

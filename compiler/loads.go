@@ -28,6 +28,12 @@ type pendingLoad struct {
 	unstaged *rel.Frame
 }
 
+// mirrors reports whether the table ends up holding just the load's rows.
+func (l *pendingLoad) mirrors() bool {
+	option := l.Target.Option
+	return l.Dates == nil && (load.Replaces(option) || option == spec.AppendUpdateDelete || option == spec.View)
+}
+
 // planLoads writes the statements: those that only read come first, then the other tables' loads, then the dataset's own.
 func (b *builder) planLoads() {
 	dataset := b.dataset
@@ -132,20 +138,38 @@ func (b *builder) loadOf(rows *rel.Frame, target spec.Target, key []spec.Text) p
 
 // stageWhereNeeded reads rows once, before anything is written, where reading them later or again would not give the same.
 func (b *builder) stageWhereNeeded(loads []pendingLoad) {
+	if b.mistaken() || b.fields.Open {
+		return
+	}
 	changesSource := slices.ContainsFunc(loads[:len(loads)-1], func(l pendingLoad) bool {
-		return slices.Contains(b.plan.Reads, b.placeOf(writtenName(b.dataset.Space, l.Target.Table)).name)
+		return slices.Contains(b.plan.Reads, b.placeFor(l.Target).name)
 	})
 	for i := range loads {
 		l := &loads[i]
-		option := l.Target.Option
-		replaces := option == spec.Delete || option == spec.Truncate
-		inspected := l.own && (b.dataset.Checks != nil || b.dataset.Escalation != nil) && (l.Dates != nil || !replaces && option != spec.AppendUpdateDelete)
-		// A view may read the very table that is about to be emptied.
-		hidden := replaces && b.throughView && (!l.own || b.own.existing != nil)
-		if option != spec.View && l.Feed == nil && !b.mistaken() && !b.fields.Open && (changesSource || hidden || inspected && l.Recent == nil) {
+		if l.Target.Option == spec.View || l.Feed != nil {
+			continue
+		}
+		readAgain := l.own && b.inspectsRows() && !l.mirrors() && l.Recent == nil
+		if changesSource || readAgain || b.mayEmptySource(l) {
 			l.Rows, l.Recent = b.script.Stage(l.Rows, l.Key...), nil
 		}
 	}
+}
+
+// mayEmptySource reports whether a load empties a table that a source may read under another name.
+func (b *builder) mayEmptySource(l *pendingLoad) bool {
+	if !load.Replaces(l.Target.Option) {
+		return false
+	}
+	existing := b.placeFor(l.Target).existing
+	return b.throughView && (!l.own || existing != nil) || b.throughParts && existing != nil && !existing.Plain
+}
+
+// inspectsRows reports whether the dataset's rows are read again after its load.
+func (b *builder) inspectsRows() bool { return b.dataset.Checks != nil || b.dataset.Escalation != nil }
+
+func (b *builder) placeFor(target spec.Target) place {
+	return b.placeOf(writtenName(b.dataset.Space, target.Table))
 }
 
 func (b *builder) load(pending pendingLoad) {

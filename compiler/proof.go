@@ -25,7 +25,11 @@ func (b *builder) planProof(sameDefinition bool) {
 		return
 	}
 	p, record, option := &b.plan, b.own.record, b.dataset.Target.Option
-	sources, checks := b.throughInlined()
+	sources, inlined := b.throughInlined()
+	var checks []string
+	if !b.promisedStatic() { // the promise covers a source's definition too, whether or not it is inlined
+		checks = inlined
+	}
 	altersTarget := false
 	for _, statement := range p.Statements {
 		if statement.Check {

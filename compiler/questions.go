@@ -135,7 +135,8 @@ func (b *builder) explore(query *tree.Query) (string, error) {
 }
 
 func (b *builder) standIns(rows func(*unbuilt) *tree.Query) *dialects.Dialect {
-	return b.site.standIns(b.fields.Fragile, rows)
+	mayFail := b.fields.Fragile || slices.ContainsFunc(b.inputs, func(in *input) bool { return in.source.SQL.IsSet() }) || b.hasNativeParts()
+	return b.site.standIns(mayFail, rows)
 }
 
 // upstream returns the builder of a dataset that this one reads, compiling it if its table will not do.

@@ -48,7 +48,6 @@ func (b *builder) joined() *rel.Frame {
 	if b.dataset.From == nil {
 		return b.unknown()
 	}
-	native := b.dataset.NativeWhere.IsSet() || slices.ContainsFunc(b.dataset.Fields, func(f spec.Field) bool { return f.Native.IsSet() })
 	aliases := rel.Names{}
 	read := func(source *spec.Source) *rel.Frame {
 		alias := aliasOf(source)
@@ -60,7 +59,7 @@ func (b *builder) joined() *rel.Frame {
 		}
 		aliases.Take(alias)
 		frame := b.source(source, alias)
-		frame.As(alias, native)
+		frame.As(alias, b.hasNativeParts())
 		return frame
 	}
 	frame := read(b.dataset.From)
@@ -87,6 +86,11 @@ func (b *builder) joined() *rel.Frame {
 		}
 	}
 	return frame
+}
+
+// hasNativeParts reports whether verbatim SQL reads the joined sources.
+func (b *builder) hasNativeParts() bool {
+	return b.dataset.NativeWhere.IsSet() || slices.ContainsFunc(b.dataset.Fields, func(f spec.Field) bool { return f.Native.IsSet() })
 }
 
 func aliasOf(source *spec.Source) string {

@@ -201,6 +201,7 @@ func (b *builder) open(site *site, name types.TableName, writers []writer, pos d
 	if site == b.site {
 		b.plan.Reads = append(b.plan.Reads, found.table.Name)
 		b.throughView = b.throughView || found.table.View && writers == nil
+		b.throughParts = b.throughParts || !found.table.View && !found.table.Plain
 	} else {
 		found.title = site.name + ":" + found.title
 	}

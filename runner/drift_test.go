@@ -184,3 +184,14 @@ func TestPasswordReachesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAPartitionIsReadBeforeItsTableIsEmptied(t *testing.T) {
+	p := runnertest.New(t, warehousetest.Named(t, "postgres"))
+	p.Exec("create table events (id int) partition by range (id)", "create table early partition of events for values from (0) to (10)",
+		"insert into events values (1), (2), (3)")
+	p.Write("spaces/s.yaml", "datasets: {trimmed: {from: early, where: id > 1, target: {table: events, option: delete}}}")
+	p.Run()
+	if got := p.Lines("select id from events"); !slices.Equal(got, []string{"2", "3"}) {
+		t.Errorf("got %v, want 2 and 3", got)
+	}
+}

@@ -112,6 +112,12 @@ datasets:
 		if outcomes := p.Run(); outcomes["parsed"].Inserted != 1000 || outcomes["native"].Inserted != 1000 {
 			t.Errorf("got %d and %d rows, want 1000 each", outcomes["parsed"].Inserted, outcomes["native"].Inserted)
 		}
+		r := p.Runner()
+		sql, err := r.Select(context.Background(), r.Project.Space("s").Dataset("native"), "")
+		p.Must(err)
+		if got := len(p.QueryAsIs(sql).Rows); got != 1000 {
+			t.Errorf("its SELECT gives %d rows, want 1000", got)
+		}
 	})
 }
 
@@ -154,5 +160,19 @@ datasets:
 `)
 	if got := p.Run()["stored"].Inserted; got != 10000 {
 		t.Errorf("got %d rows, want the 10000 that passed had in its turn", got)
+	}
+}
+
+func TestInliningAStaticSourceStartsNoWork(t *testing.T) {
+	p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
+	p.Write("ids.csv", "id\n"+strings.Repeat("1\n", 10000))
+	p.Write("spaces/s.yaml", `
+datasets:
+  passed: {from: {file: ids.csv}, transitory: true}
+  appended: {from: {dataset: passed, sync: off}, target: {option: append}}
+`)
+	p.Run() // the file has to be landed, so its rows are stored
+	if outcomes := p.Run(); outcomes["passed"].Inserted != 0 || outcomes["appended"].Status != catalog.Unchanged {
+		t.Errorf("passed stored %d rows, and appended is %s", outcomes["passed"].Inserted, outcomes["appended"].Status)
 	}
 }
