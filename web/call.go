@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/quern-dev/quern/catalog"
@@ -142,15 +143,31 @@ func (c *call) send(contentType string, body []byte) {
 	_, _ = c.writer.Write(body) // A client that has gone cannot be told.
 }
 
-// inWarehouse runs work when one of the server's turns is free.
+// inWarehouse runs work when one of the server's turns is free. Only a few calls start at once, since more would
+// share the processors and all end late. One that has not ended after its head start lets the next begin.
 func (c *call) inWarehouse(work func() error) error {
-	select {
-	case c.server.queries <- struct{}{}:
-		defer func() { <-c.server.queries }()
-	case <-c.ctx.Done():
-		return c.ctx.Err()
+	endTurn, err := c.take(c.server.queries)
+	if err != nil {
+		return err
 	}
+	defer endTurn()
+	letNextStart, err := c.take(c.server.starts)
+	if err != nil {
+		return err
+	}
+	defer letNextStart()
+	defer time.AfterFunc(headStart, letNextStart).Stop()
 	return work()
+}
+
+// take waits for a place. Only the first call of leave counts.
+func (c *call) take(places chan struct{}) (leave func(), err error) {
+	select {
+	case places <- struct{}{}:
+		return sync.OnceFunc(func() { <-places }), nil
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	}
 }
 
 func is[E error](err error) bool {

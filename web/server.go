@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ const (
 	maxPageSize = 16 << 20
 	// maxQueries is how many calls use the warehouse at once. The others queue.
 	maxQueries = 16
+	headStart  = 5 * time.Millisecond
 	// farewellTime is how long after the grace period a call may still be answered.
 	farewellTime = 5 * time.Second
 )
@@ -52,11 +54,11 @@ type Config struct {
 
 // Server serves one project.
 type Server struct {
-	config      Config
-	project     *live.Project
-	environment string
-	metrics     *metrics
-	queries     chan struct{}
+	config          Config
+	project         *live.Project
+	environment     string
+	metrics         *metrics
+	queries, starts chan struct{}
 	// reads lets calls that come together share one piece of work.
 	reads sharedReads
 
@@ -86,7 +88,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, project: project, queries: make(chan struct{}, maxQueries)}
+	s := &Server{config: config, project: project, queries: make(chan struct{}, maxQueries), starts: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	version := project.Acquire()
 	s.environment = version.Project.Environment
 	_, err = version.Catalog(ctx, true)

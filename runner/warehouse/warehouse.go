@@ -40,7 +40,7 @@ type Config struct {
 	ReadOnly bool
 	// Rehearsal sessions commit nothing. An embedded database that does not exist is opened empty for them too.
 	Rehearsal bool
-	// Polite is for the read-only sessions of a process that lives on. An embedded database stays open for a moment after one closes,
+	// Polite is for the sessions of a process that lives on. An embedded database stays open for a moment after one closes,
 	// and a new one fails with ErrBusy while another process waits for the database.
 	Polite bool
 	// Tag names the work in the server's activity list.

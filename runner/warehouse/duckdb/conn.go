@@ -23,7 +23,7 @@ type conn struct {
 	db       *database
 	handle   mapping.Connection
 	readOnly bool
-	// polite is true for a read-only session of a server.
+	// polite is true for a session of a server.
 	polite bool
 	// used is true once it has run anything but queries, which may have changed the database or left a setting behind.
 	used bool

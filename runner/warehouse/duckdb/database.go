@@ -36,8 +36,9 @@ type database struct {
 	seen                                   sighting
 	// spare holds the connections of polite sessions that have left nothing behind.
 	spare []mapping.Connection
-	// changing counts the writers that are open and have been used.
+	// changing counts the writers that are open and have been used, and changed is true once one has closed.
 	changing int
+	changed  bool
 	// reading counts the statements and transactions of read-only sessions that are under way.
 	reading int
 	locks   map[string]*conn
@@ -92,7 +93,7 @@ func (db *database) awaitReaders(ctx context.Context, patience time.Duration) er
 func (db *database) connect(ctx context.Context, settings url.Values, config warehouse.Config) (*conn, error) {
 	db.mutex.Lock()
 	defer db.mutex.Unlock()
-	c := &conn{db: db, readOnly: config.ReadOnly, polite: config.Polite && config.ReadOnly}
+	c := &conn{db: db, readOnly: config.ReadOnly, polite: config.Polite}
 	if !c.readOnly {
 		if err := db.awaitReaders(ctx, base.LockTimeout(config)); err != nil {
 			return nil, err
@@ -115,7 +116,7 @@ func (db *database) connect(ctx context.Context, settings url.Values, config war
 	if db.arrivals++; !c.readOnly {
 		db.writers++
 	}
-	if last := len(db.spare) - 1; c.polite && last >= 0 {
+	if last := len(db.spare) - 1; c.polite && last >= 0 && (c.readOnly || db.writable) {
 		c.handle, db.spare = db.spare[last], db.spare[:last]
 		return c, nil
 	}
@@ -189,15 +190,17 @@ func (db *database) release(c *conn) {
 	if !c.readOnly {
 		if db.writers--; c.used {
 			db.changing--
-			db.seen.edition = lastEdition.Add(1)
+			db.changed, db.seen.edition = true, lastEdition.Add(1)
 		}
 	}
 	switch db.sessions--; {
 	case db.sessions > 0:
-	case c.polite && !db.writable && db.seen.file != nil:
-		db.linger()
-	default:
+	case !c.polite || db.changed || db.seen.file == nil:
 		db.close()
+	case db.writable:
+		db.linger(lingerToWrite)
+	default:
+		db.linger(lingerToRead)
 	}
 }
 
@@ -206,7 +209,7 @@ func (db *database) close() {
 		mapping.Disconnect(&handle)
 	}
 	mapping.Close(&db.instance)
-	db.writable, db.spare = false, nil
+	db.writable, db.changed, db.spare = false, false, nil
 }
 
 func (db *database) addReading(change int) {

@@ -10,8 +10,9 @@ import (
 // So a server keeps it open between calls, and gives way when another process says that it is waiting.
 
 const (
-	// lingerTime is how long a file stays open after its last polite session.
-	lingerTime = 250 * time.Millisecond
+	// A file stays open this long after its last polite session. One that is writable keeps every other process out,
+	// so it only bridges the gaps in a stream of loads.
+	lingerToRead, lingerToWrite = 250 * time.Millisecond, 25 * time.Millisecond
 	// signTime is how long a sign of waiting counts. A process that still waits renews it sooner.
 	signTime = time.Second
 	// settleTime is longer than a tick of any file system's clock.
@@ -44,9 +45,9 @@ func (db *database) mustGiveWay() bool {
 }
 
 // linger lets go of the file soon, unless a session has come since. The caller holds the mutex.
-func (db *database) linger() {
+func (db *database) linger(wait time.Duration) {
 	arrivals := db.arrivals
-	time.AfterFunc(lingerTime, func() {
+	time.AfterFunc(wait, func() {
 		db.mutex.Lock()
 		defer db.mutex.Unlock()
 		if db.arrivals == arrivals {
