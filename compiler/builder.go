@@ -83,7 +83,7 @@ func (c *Compiler) newBuilder(dataset *spec.Dataset) (*builder, error) {
 		Live: dataset.Target.Option == spec.View, Describe: b.describeOne, Mistakes: &b.mistakes,
 	}
 	b.Pipeline = &steps.Pipeline{Env: env, Host: b, TracksErrors: dataset.ErrorsField.IsSet()}
-	b.own = b.placeOf(writtenName(dataset.Space, dataset.Target.Table))
+	b.own = b.placeOf(ownTable(dataset))
 	if b.err != nil {
 		return nil, b.err
 	}

@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/load"
@@ -16,18 +15,6 @@ import (
 // escalatedRows is the most rows that an escalation sends.
 const escalatedRows = 1000
 
-func (b *builder) columnsOf(rows *rel.Frame, names []spec.Text) (columns []rel.Column, title string) {
-	var written []string
-	for _, name := range names {
-		if i, mistake := rows.Find(name); mistake != nil {
-			b.mistakes = append(b.mistakes, mistake)
-		} else {
-			columns, written = append(columns, rows.Columns[i]), append(written, name.Value)
-		}
-	}
-	return columns, strings.Join(written, ", ")
-}
-
 // planChecks appends a query for each check, which must give no rows.
 func (b *builder) planChecks(all *rel.Frame) {
 	first := len(b.script.Statements)
@@ -39,11 +26,11 @@ func (b *builder) planChecks(all *rel.Frame) {
 		rows := all.Fork()
 		switch {
 		case check.NotNull != nil:
-			columns, title := b.columnsOf(rows, check.NotNull)
+			columns, title := b.findColumns(rows, check.NotNull)
 			isNull := func(e *tree.Expr) *tree.Expr { return tree.Test(tree.IsNull, e) }
 			forbid("not_null ("+title+")", rows, tree.AnyOf(tree.MapAll(rows.Refs(rel.IDs(columns)...), isNull)...))
 		case check.Unique != nil:
-			columns, title := b.columnsOf(rows, check.Unique)
+			columns, title := b.findColumns(rows, check.Unique)
 			if date := slices.Index(rel.IDs(rows.Columns), rows.Date); date >= 0 && !slices.Contains(rel.IDs(columns), rows.Date) {
 				columns = append(columns, rows.Columns[date])
 			}
@@ -86,12 +73,11 @@ func (b *builder) unmatched(rows *rel.Frame, reference spec.Named) bool {
 	} else {
 		others = b.fields.ScanFrame(found.source, found.columns)
 	}
-	ours, _ := b.columnsOf(rows, []spec.Text{reference.Name})
-	theirs, _ := b.columnsOf(others, []spec.Text{column})
-	if ours == nil || theirs == nil {
+	ours, theirs := b.findColumn(rows, reference.Name), b.findColumn(others, column)
+	if ours < 0 || theirs < 0 {
 		return false
 	}
-	value, wanted := rows.Ref(ours[0].ID), others.Ref(theirs[0].ID)
+	value, wanted := rows.Ref(rows.Columns[ours].ID), others.Ref(others.Columns[theirs].ID)
 	if _, comparable := types.Common(value.Type, wanted.Type); !comparable {
 		b.fail(reference.Value.Pos, "%s is %s, but %s is %s", reference.Name.Value, value.Type, reference.Value.Value, wanted.Type)
 		return false
@@ -114,16 +100,4 @@ func (b *builder) planEscalation(all *rel.Frame) {
 	rows.Sort(b.order(rows), new(int64(escalatedRows)), 0)
 	some := &plan.Condition{Plus: []plan.Slot{plan.Escalated}, Meaning: "some rows match"}
 	b.script.Add(plan.Statement{Kind: plan.Escalate, Purpose: "read the rows to escalate", SQL: b.script.Select(rows.Select()), OnlyIf: some})
-}
-
-// checkReaders reports the mistakes in what only readers and map tools use.
-func (b *builder) checkReaders() {
-	for _, group := range b.dataset.Geolocations {
-		for _, part := range group.Parts {
-			b.columnsOf(b.frame, []spec.Text{part.Value})
-		}
-	}
-	if b.dataset.RowSecurity.IsSet() {
-		b.rowSecurity(b.frame.Fork(), nil)
-	}
 }

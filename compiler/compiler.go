@@ -84,6 +84,12 @@ const (
 	Describing
 )
 
+// loads reports whether the plans are to be followed, by a run or by whoever has the script.
+func (p Purpose) loads() bool { return p == Running || p == Scripting }
+
+// shapeOnly reports whether only the tables' columns are wanted, and nothing of their rows.
+func (p Purpose) shapeOnly() bool { return p == Validating || p == Describing }
+
 // Options are what a caller chooses beside the project.
 type Options struct {
 	Purpose Purpose
@@ -143,8 +149,10 @@ func (c *Compiler) build(dataset *spec.Dataset) (*builder, error) {
 			return nil, err
 		}
 		c.built[dataset] = b
+		b.evaluate()
 		// Over a source that was not found, or is not fetched yet, there are no columns to load.
-		if b.evaluate(); b.err == nil && (!b.fields.Open || !b.mistaken() && len(b.frame.Columns) > 0) {
+		noColumns := b.fields.Open && (b.mistaken() || len(b.frame.Columns) == 0)
+		if b.err == nil && !noColumns {
 			b.planLoads()
 		}
 		b.finish()

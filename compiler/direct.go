@@ -20,9 +20,9 @@ func (b *builder) onlyCopies() []types.Column {
 		return nil
 	}
 	in, l := b.inputs[0], b.landings[0]
-	replaces := dataset.Target.Option == spec.Delete || dataset.Target.Option == spec.Truncate
+	streamsWhole := l.remote != nil && l.existing == nil && in.source.Sync.Mode == spec.SyncFull && in.source.Steps == nil
 	looksAtRows := dataset.Rejects.IsSet() || dataset.Partition != nil || dataset.Transitory || dataset.Limit != nil || dataset.Steps != nil
-	if l.remote == nil || l.existing != nil || in.source.Sync.Mode != spec.SyncFull || in.source.Steps != nil || !replaces || looksAtRows {
+	if !streamsWhole || !load.Replaces(dataset.Target.Option) || looksAtRows {
 		return nil
 	}
 	var columns []types.Column

@@ -105,6 +105,11 @@ func writtenName(space *spec.Space, table spec.Text) types.TableName {
 	return name
 }
 
+// ownTable returns a dataset's own target, as the project names it.
+func ownTable(dataset *spec.Dataset) types.TableName {
+	return writtenName(dataset.Space, dataset.Target.Table)
+}
+
 // place returns where a table that a space writes really goes, given the connection's own schema.
 func (g *Graph) place(written types.TableName, home string) types.TableName {
 	written.Schema = g.project.SchemaPrefix + cmp.Or(written.Schema, home)
@@ -129,15 +134,16 @@ func (g *Graph) SchemaOf(space *spec.Space, home string) string {
 func (g *Graph) writersOf(connection string, table types.TableName) []writer {
 	var found []writer
 	for _, w := range g.writers[strings.ToLower(table.Name)] {
-		a, b := w.table.Schema, table.Schema
-		if w.dataset.Space.Connection.Value != connection {
-			continue
-		}
-		if strings.EqualFold(a, b) || (a == "" || b == "") && strings.EqualFold(a+b, g.home(connection)) {
+		if w.dataset.Space.Connection.Value == connection && g.sameSchema(connection, w.table.Schema, table.Schema) {
 			found = append(found, w)
 		}
 	}
 	return found
+}
+
+// sameSchema reports whether two names, of which an empty one is the connection's own, mean one schema.
+func (g *Graph) sameSchema(connection, a, b string) bool {
+	return strings.EqualFold(a, b) || (a == "" || b == "") && strings.EqualFold(cmp.Or(a, b), g.home(connection))
 }
 
 // nativeWriters is writersOf for native SQL, where a bare name may also mean a table of the space's own schema.
@@ -189,7 +195,7 @@ func (g *Graph) Upstream(dataset *spec.Dataset) []*spec.Dataset {
 	addNamed := func(name spec.Text) {
 		if other := g.named(dataset, name.Value); other != nil {
 			add(other)
-			addWriters(g.writersOf(other.Space.Connection.Value, writtenName(other.Space, other.Target.Table)))
+			addWriters(g.writersOf(other.Space.Connection.Value, ownTable(other)))
 		} else if name.IsSet() {
 			addWriters(g.writersOf(dataset.Space.Connection.Value, splitName(name.Value)))
 		}
@@ -235,6 +241,9 @@ func (g *Graph) Upstream(dataset *spec.Dataset) []*spec.Dataset {
 	}
 	return upstream
 }
+
+// isJoined reports whether some dataset joins a table or dataset of this name.
+func (g *Graph) isJoined(name string) bool { return g.joined()[strings.ToLower(name)] }
 
 // findJoined returns, in lower case, the names of what datasets join.
 func (g *Graph) findJoined() map[string]bool {

@@ -39,7 +39,7 @@ func (r *remote) measureDecimals() {
 			wide = append(wide, i)
 		}
 	}
-	if purpose := r.options.Purpose; wide == nil || purpose == Validating || purpose == Describing {
+	if wide == nil || r.options.Purpose.shapeOnly() {
 		return
 	}
 	for n, digits := range r.askDigits(wide) {

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,14 +42,7 @@ func (b *builder) partitionBySource() bool {
 // partition gives each row a copy for every processing date whose window it is in. All the dates are one query.
 func (b *builder) partition() {
 	frame, partition := b.frame, b.dataset.Partition
-	by := tree.Null(types.Of(types.Date))
-	if i, mistake := frame.Find(partition.By); mistake != nil {
-		b.mistakes = append(b.mistakes, mistake)
-	} else if found := frame.Ref(frame.Columns[i].ID); found.Type.Kind.IsMoment() {
-		by = found
-	} else if found.Type.Kind != types.Null {
-		b.fail(partition.By.Pos, "%s is %s, but a partition needs a date or timestamp", partition.By.Value, found.Type)
-	}
+	by := cmp.Or(b.findMoment(frame, partition.By, "a partition"), tree.Null(types.Of(types.Date)))
 	first, last := b.processingDates(by)
 	b.days, b.dates = daysFrom(first, last), []*tree.Expr{expr.Moment(first, types.Date), expr.Moment(last, types.Date)}
 	switch {

@@ -76,7 +76,7 @@ func (b *builder) Ask(purpose string, query *tree.Query) (types.Result, error) {
 
 // peek asks about the target or about the rows on their way to it. Only a plan that will be followed needs the answer.
 func (b *builder) peek(purpose string, query *tree.Query) []types.Row {
-	if b.options.Purpose != Running && b.options.Purpose != Scripting || b.fields.Open || b.mistaken() {
+	if !b.options.Purpose.loads() || b.fields.Open || b.mistaken() {
 		return nil
 	}
 	result, err := b.ask(plan.Statement{Purpose: purpose, AboutTarget: true}, query)
@@ -144,12 +144,13 @@ func (b *builder) standIns(rows func(*unbuilt) *tree.Query) *dialects.Dialect {
 func (b *builder) upstream(other *spec.Dataset, exists bool, pos diag.Pos) *builder {
 	built := b.built[other]
 	purpose := b.options.Purpose
+	standsAsItIs := exists && !other.Transitory && !b.options.Selected(other) && purpose != Describing
 	switch {
 	case built != nil && !built.finished: // still being compiled: a cycle, which the graph reports
 		b.tainted, b.fields.Open = true, true
 		return nil
 	case built != nil:
-	case purpose == Running, exists && !other.Transitory && !b.options.Selected(other) && purpose != Describing:
+	case purpose == Running, standsAsItIs:
 		return nil
 	case purpose == Validating && !b.options.Selected(other):
 		b.fail(pos, "%s has not been built", other.ID()).WithHint("run it first, or run +%s", b.dataset.ID())

@@ -114,7 +114,7 @@ func (s *schema) copiesOf(dataset string) []*plan.Record {
 func (s *schema) tableNames() []string {
 	var names []string
 	for _, table := range s.Tables {
-		if !isOwnName(table.Name.Name) {
+		if !plan.IsOwnName(table.Name.Name) {
 			names = append(names, table.Name.Name)
 		}
 	}

@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
@@ -82,8 +81,6 @@ func (s *site) find(name types.TableName) (*schema, types.TableName, *types.Tabl
 	}
 	return in, created, nil, nil
 }
-
-func isOwnName(table string) bool { return strings.HasPrefix(strings.ToLower(table), "quern_") }
 
 // standIns returns the dialect that reads a query in place of each unbuilt table for which rows gives one.
 // With fence set, no filter of the reader is tried on rows that the table would never have held.

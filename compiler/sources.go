@@ -71,11 +71,13 @@ func (b *builder) joined() *rel.Frame {
 		if join.Kind != spec.Cross {
 			on = b.Condition(join.On, expr.Context{Scope: both})
 		}
+		onlyTests := join.Kind == spec.Semi || join.Kind == spec.Anti
 		for i, in := range b.inputs {
-			in.optional = in.optional || join.Kind == spec.Full || join.Kind == spec.Right && i < before || join.Kind == spec.Left && i >= before
-			in.tested = in.tested || i >= before && joinKinds[join.Kind] == ""
+			onRight := i >= before
+			in.optional = in.optional || join.Kind == spec.Full || join.Kind == spec.Right && !onRight || join.Kind == spec.Left && onRight
+			in.tested = in.tested || onRight && onlyTests
 		}
-		if frame.Label("joined"); joinKinds[join.Kind] == "" {
+		if frame.Label("joined"); onlyTests {
 			frame.Match(join.Kind == spec.Semi, other.Relation, on)
 			continue
 		}
@@ -182,8 +184,7 @@ func (b *builder) read(in *input) *rel.Frame {
 }
 
 func (b *builder) calendar(calendar *spec.Calendar) *rel.Frame {
-	const secondsInDay = 24 * 60 * 60
-	days := int((calendar.To.Unix()-calendar.From.Unix())/secondsInDay) + 1
+	days := daysFrom(calendar.From, calendar.To)
 	relation, date := b.fields.Days("date", expr.Moment(calendar.From, types.Date), max(days, 1))
 	frame := &rel.Frame{Relation: relation, Columns: []rel.Column{{ID: date, Name: "date"}}, Order: []tree.FieldID{date}}
 	for _, unit := range []string{"year", "quarter", "month", "day", "weekday", "iso_week"} {

@@ -102,7 +102,7 @@ func (b *builder) findDataset(other *spec.Dataset, name spec.Text, bare bool) *s
 	if b.failed(err, name.Pos, "%v") || !b.readable(other, name.Pos) {
 		return nil
 	}
-	written := writtenName(other.Space, other.Target.Table)
+	written := ownTable(other)
 	found := b.open(site, b.graph.place(written, site.home()), b.graph.writersOf(site.name, written), name.Pos)
 	if found == nil {
 		if !b.mistaken() && !b.fields.Open {
@@ -153,14 +153,18 @@ func (b *builder) findTable(site *site, written spec.Text, bare bool) *stored {
 	name := splitName(written.Value)
 	writers := b.graph.writersOf(site.name, name)
 	for _, w := range writers {
-		isOwn := writtenName(w.dataset.Space, w.dataset.Target.Table) == w.table
+		isOwn := ownTable(w.dataset) == w.table
 		if isOwn && w.dataset != b.dataset && !b.readable(w.dataset, written.Pos) {
 			return nil
 		}
 	}
 	found := b.open(site, b.locate(site, name, writers), writers, written.Pos)
-	if found != nil || b.err != nil || b.tainted || writers != nil && b.fields.Open || bare && b.spaceBroken(written.Value) {
+	if found != nil {
 		return found
+	}
+	explained := b.err != nil || b.tainted || writers != nil && b.fields.Open
+	if explained || bare && b.spaceBroken(written.Value) {
+		return nil
 	}
 	schema, _ := site.schema(name.Schema)
 	candidates, what := schema.tableNames(), "table"
@@ -261,56 +265,4 @@ func (b *builder) findQuery(site *site, sql spec.Text) *stored {
 		names.Take(column.Name)
 	}
 	return found
-}
-
-// inherit takes over what is proved of a dataset's rows, if this run leaves its table holding just those.
-func (b *builder) inherit(frame *rel.Frame, found *stored) {
-	built := found.built
-	if built == nil || !built.mirrored || len(found.producers) > 1 || !b.options.Selected(built.dataset) {
-		return
-	}
-	ids := map[tree.FieldID]tree.FieldID{}
-	for _, column := range built.frame.Columns {
-		i := frame.Index(column.Name)
-		if i < 0 {
-			continue
-		}
-		theirs, ours := built.frame.Ref(column.ID), frame.Ref(frame.Columns[i].ID)
-		if stored := b.site.dialect.Stored(theirs.Type); stored.Kind == b.site.dialect.Stored(ours.Type).Kind && stored.Collation == b.site.dialect.Stored(ours.Type).Collation {
-			ids[column.ID] = ours.Field
-			frame.Assume(ours.Field, theirs.NotNull, theirs.Type)
-		}
-	}
-	for _, key := range built.frame.Keys() {
-		if !slices.ContainsFunc(key, func(id tree.FieldID) bool { return ids[id] == 0 }) {
-			mapped := make([]tree.FieldID, len(key))
-			for i, id := range key {
-				mapped[i] = ids[id]
-			}
-			frame.AddKey(mapped...)
-		}
-	}
-}
-
-// trace gives a column its lineage: where it is, and what it is made from in the datasets that write it.
-func (b *builder) trace(frame *rel.Frame, column *rel.Column, found *stored) {
-	if b.options.Purpose != Describing && (found.built == nil || !found.built.dataset.Transitory) {
-		return
-	}
-	if found.table != nil {
-		frame.Trace(column.ID, rel.Lineage{Sources: []string{found.title + "." + column.Name}})
-	}
-	for _, producer := range found.producers {
-		for _, made := range producer.loaded {
-			for _, theirs := range made.rows.Columns {
-				// What native SQL makes of a table's columns cannot be known, so it may hold any of them.
-				if found.table != nil && (made.table != found.table.Name || !strings.EqualFold(theirs.Name, column.Name)) {
-					continue
-				}
-				if frame.Trace(column.ID, made.rows.Lineage(theirs.ID)); found.table != nil {
-					column.Label, column.Description = theirs.Label, theirs.Description
-				}
-			}
-		}
-	}
 }

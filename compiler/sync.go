@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,20 +24,7 @@ const recentColumn = "quern_recent"
 
 // stamp returns a synced source's timestamp among some of its rows. It is nil after a mistake.
 func (b *builder) stamp(rows *rel.Frame, in *input) *tree.Expr {
-	name := in.source.Sync.Timestamp
-	i, mistake := rows.Find(name)
-	if mistake != nil {
-		b.mistakes = append(b.mistakes, mistake)
-		return nil
-	}
-	stamp := rows.Ref(rows.Columns[i].ID)
-	if !stamp.Type.Kind.IsMoment() {
-		if stamp.Type.Kind != types.Null {
-			b.fail(name.Pos, "%s is %s, but a sync needs a date or timestamp", name.Value, stamp.Type)
-		}
-		return nil
-	}
-	return stamp
+	return b.findMoment(rows, in.source.Sync.Timestamp, "a sync")
 }
 
 // parseMoment reads a date or timestamp as a driver gives it.
@@ -210,7 +196,7 @@ func (b *builder) upstreamDefinitions() string {
 		if amended || other.Target.Option == spec.Append || other.Partition != nil || other.Space.Connection.Value != b.site.name {
 			continue
 		}
-		schema, name, _, err := b.site.find(b.graph.place(writtenName(other.Space, other.Target.Table), b.site.home()))
+		schema, name, _, err := b.site.find(b.graph.place(ownTable(other), b.site.home()))
 		if !b.failed(err, b.dataset.Name.Pos, "%v") {
 			record := schema.record(name, other.ID())
 			definitions = append(definitions, record.Definition, record.Discovered[upstreamKey])
@@ -270,33 +256,4 @@ func (b *builder) planSync(sameDefinition bool) *tree.Expr {
 		b.readWatermark(b.script, record, in, in.rows, b.site)
 	}
 	return recent
-}
-
-// skipAppendedFiles keeps an appending dataset from reading a file twice. Files holds the hash of each.
-// A file that is taken away and brought back is still known.
-func (b *builder) skipAppendedFiles(rows *rel.Frame, source *spec.Source, files map[string]string) {
-	lookedUp := slices.ContainsFunc(b.dataset.Joins, func(join spec.Join) bool { return join.Source == source }) &&
-		slices.ContainsFunc(b.inputs, func(in *input) bool { return in.source.Sync.Mode == spec.SyncFiles })
-	loads := b.options.Purpose == Running || b.options.Purpose == Scripting
-	if source.Sync.Mode != spec.SyncFiles || b.dataset.Target.Option != spec.Append || b.dataset.Partition != nil || lookedUp || !loads {
-		return
-	}
-	appended := map[string]string{}
-	maps.Copy(appended, b.own.record.Files)
-	maps.Copy(appended, files)
-	b.own.record.Files = appended
-
-	fresh := []*tree.Expr{expr.Exact(rows.Ref(rows.Order[0]))}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if b.previous.Files[path] != files[path] {
-			fresh = append(fresh, tree.String(path))
-		}
-	}
-	switch {
-	case b.options.FullRefresh, len(fresh) > len(files), b.targetIsEmpty():
-	case len(fresh) == 1:
-		rows.Filter(tree.Bool(false))
-	default:
-		rows.Filter(tree.Test(tree.In, fresh...))
-	}
 }

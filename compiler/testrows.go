@@ -46,7 +46,7 @@ func (b *builder) readTestRows(in *input) *rel.Frame {
 		return b.unknown()
 	}
 	l := b.newLanding("input", "")
-	l.feed = func([]types.Column, bool) (*plan.Feed, error) { return b.fileFeed(typed, files) }
+	l.feed = func([]types.Column, bool) (*plan.Feed, error) { return fileFeed(typed, files), nil }
 	in.source = typed
 	frame := b.scanFiles(in, l, shape)
 	for _, column := range missing {

@@ -19,7 +19,7 @@ type Definitions struct {
 	TemporaryText string
 	// PlainText follows the type of a new table's text column that has no collation of its own.
 	PlainText string
-	// TableOptions follows the column list.
+	// TableOptions follows the column list, to give the table its default collation.
 	TableOptions             string
 	DropTable, DropTemporary string
 	CreateView, DropView     string
@@ -99,6 +99,9 @@ func standardDefinitions() Definitions {
 		Begin: "BEGIN", Commit: "COMMIT",
 	}
 }
+
+// TablesHaveCollation reports whether a text column that names no collation gets its table's.
+func (d *Definitions) TablesHaveCollation() bool { return d.TableOptions != "" }
 
 // OnTable fills a template that needs only a table.
 func (d *Dialect) OnTable(template string, table tree.Table) string {

@@ -52,7 +52,9 @@ func (l *loader) applyDifference() {
 	// With a full join, one pass finds the rows that have left too.
 	onePass := l.deletes() && l.Dialect.FullJoin && l.Recent == nil
 	split := branches(l.keyOf(rows), l.Dialect.SeeksNullKeys)
-	if rereads := !l.unique || l.deletes() && !onePass || len(split) > 1; l.Recent != nil {
+	twoPasses := l.deletes() && !onePass
+	rereads := !l.unique || twoPasses || len(split) > 1
+	if l.Recent != nil {
 		rows = all.Fork()
 		rows.Label("recent")
 		rows.Filter(l.Recent)
@@ -67,19 +69,7 @@ func (l *loader) applyDifference() {
 		l.checkKeys(all, rows, nil)
 	}
 
-	query := &tree.Query{}
-	for _, branch := range split {
-		query.Union = append(query.Union, l.compare(rows, branch, onePass))
-	}
-	if len(split) == 1 {
-		query = query.Union[0]
-	}
-	changes := changeTable{Table: l.WorkTable("changes")}
-	changes.columns = l.keep("find the rows that differ", changes.Table, query)
-	for i := range changes.columns {
-		// A row that has left the source has only its key, and the target may hold NULLs there.
-		changes.columns[i].NotNull = changes.columns[i].NotNull && !l.deletes()
-	}
+	changes := l.findChanges(rows, split, onePass)
 	checkByCounts := func(unbalanced *plan.Condition) {
 		if countsRepeats {
 			l.checkKeys(all, rows, unbalanced)
@@ -87,7 +77,7 @@ func (l *loader) applyDifference() {
 			l.checkKeys(added, added, &plan.Condition{Plus: []plan.Slot{l.slot(plan.Inserted)}, Meaning: "there are new rows"})
 		}
 	}
-	if !onePass && l.deletes() {
+	if twoPasses {
 		unbalanced := l.balanceByKeys(all, changes)
 		l.findDeparted(all, changes, unbalanced)
 		tally := l.count(changes)
@@ -100,6 +90,24 @@ func (l *loader) applyDifference() {
 		checkByCounts(l.balanceByCounts(all))
 	}
 	l.apply(changes, tally)
+}
+
+// findChanges keeps the rows that differ from the target's.
+func (l *loader) findChanges(rows *rel.Frame, split []keyBranch, full bool) changeTable {
+	query := &tree.Query{}
+	for _, branch := range split {
+		query.Union = append(query.Union, l.compare(rows, branch, full))
+	}
+	if len(split) == 1 {
+		query = query.Union[0]
+	}
+	changes := changeTable{Table: l.WorkTable("changes")}
+	changes.columns = l.keep("find the rows that differ", changes.Table, query)
+	for i := range changes.columns {
+		// A row that has left the source has only its key, and the target may hold NULLs there.
+		changes.columns[i].NotNull = changes.columns[i].NotNull && !l.deletes()
+	}
+	return changes
 }
 
 // changeTable is the work table of a keyed load. Its columns are the action, the rows' columns and a history's turn.
@@ -118,7 +126,7 @@ func (l *loader) changed(changes changeTable, actions ...string) *rel.Frame {
 	return rows
 }
 
-// checkKeys looks for repeated keys: among all rows or, in a sync, among those that share a key with a recent one.
+// checkKeys looks for repeated keys: among all rows or, where only some are compared, among those that share a key with a recent one.
 func (l *loader) checkKeys(all, recent *rel.Frame, onlyIf *plan.Condition) {
 	first := len(l.Statements)
 	if all == recent {

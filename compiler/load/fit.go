@@ -2,7 +2,6 @@ package load
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -129,74 +128,6 @@ func (l *loader) inFamily(value *tree.Expr, column types.Type) *tree.Expr {
 	return value
 }
 
-// misfit is true for the values that a column would refuse, cut or round.
-func misfit(value *tree.Expr, column types.Type) *tree.Expr {
-	if column.Kind == value.Type.Kind && (column.Kind == types.Text || column.Kind == types.Binary) {
-		return tree.Test(tree.Greater, tree.New(tree.Length, tree.IntegerType, value), tree.Int(column.Length))
-	}
-	converted, err := expr.Convert(value, column.Computed())
-	if err != nil {
-		return tree.Test(tree.IsNotNull, value)
-	}
-	faults, converted := expr.Faults(converted), expr.Unchecked(converted)
-	var misfits []*tree.Expr
-	if column.Kind == types.Integer && (column.Bits > 0 || column.Unsigned) {
-		low, high := int64(0), int64(math.MaxInt64)
-		if column.Bits > 0 {
-			high >>= 64 - column.Bits
-		}
-		wide, _ := expr.Convert(value, tree.IntegerType)
-		faults, converted = expr.Faults(wide), expr.Unchecked(wide)
-		if !column.Unsigned {
-			low = -high - 1
-		}
-		misfits = append(misfits, tree.Negated(tree.Test(tree.Between, converted, tree.Int(low), tree.Int(high))))
-	}
-	if column.LostDigits > 0 {
-		misfits = append(misfits, losesDigits(converted, column))
-	}
-	if value.Type.Kind != column.Kind || column.Kind.IsNumber() {
-		misfits = append(misfits, changes(value, converted))
-	}
-	if faults == nil {
-		return tree.AnyOf(misfits...)
-	}
-	return tree.When(tree.BooleanType, expr.AnyFault(faults), tree.Bool(true), tree.AnyOf(append(misfits, tree.Bool(false))...))
-}
-
-func losesDigits(moment *tree.Expr, column types.Type) *tree.Expr {
-	const allDigits = 6
-	length := map[types.Kind]int{types.Time: 8, types.Timestamp: 19, types.TimestampTZ: 25}[column.Kind]
-	if column.LostDigits < allDigits {
-		length += len(".") + allDigits - column.LostDigits
-	}
-	return tree.Test(tree.Greater, tree.New(tree.Length, tree.IntegerType, expr.ToText(moment)), tree.Int(length))
-}
-
-// changes is true where converting a value loses some of it.
-func changes(value, converted *tree.Expr) *tree.Expr {
-	exact := value
-	switch {
-	case value.Type.Kind == types.Text && converted.Type.Kind == types.Decimal:
-		exact = value.To(types.DecimalOf(types.MaxPrecision, max(converted.Type.Scale, min(18, types.MaxPrecision-converted.Type.Precision))))
-	case value.Type.Kind == types.Text && converted.Type.Kind == types.Date:
-		timestamp, _ := expr.Convert(value, types.Of(types.Timestamp))
-		exact = expr.Unchecked(timestamp)
-	case value.Type.Kind == types.Text && converted.Type.Kind == types.Integer:
-		return tree.Test(tree.Differs, value, expr.ToText(converted)) // 007 is not 7
-	case !value.Type.Kind.IsNumber() && !value.Type.Kind.IsMoment():
-		return tree.Bool(false)
-	}
-	if converted.Type.Kind == types.Float && converted.Type.Bits > 0 {
-		converted = exact.To(converted.Type).To(tree.FloatType)
-	}
-	back, err := expr.Convert(converted, exact.Type.Computed())
-	if err != nil || exact.Type.Kind.IsNumber() && converted.Type.Kind.IsNumber() {
-		back = converted
-	}
-	return tree.Test(tree.NotEqual, exact, expr.Unchecked(back))
-}
-
 const turnToText = "make text of "
 
 // Notes tells of the columns that some statements turn into text, which changes how their readers sort and add.
@@ -213,7 +144,8 @@ func Notes(statements []plan.Statement) (notes []string) {
 // mayWiden guards against a change of kind, which changes how readers sort and add. Where it is false, the load fails.
 func (l *loader) mayWiden(column types.Column, wider types.Type, value tree.Item) bool {
 	const purpose = "find the values that do not fit"
-	if wider.Kind == column.Type.Kind || wider.Kind != types.Text && (wider.Kind != types.Float || l.Record.Owner) {
+	drastic := wider.Kind == types.Text || wider.Kind == types.Float && !l.Record.Owner
+	if wider.Kind == column.Type.Kind || !drastic {
 		return true
 	}
 	rows := l.Rows.Relation.Fork()
@@ -246,7 +178,7 @@ func (l *loader) widen(position int) {
 		l.Mistakes.Add(l.Pos, "%s.%s is %s and the new values need %s, which %s cannot change it to", l.Table, column.Name, old.Type, column.Type,
 			l.Dialect.Server.Product).WithHint("replace the column yourself, or give the field a type that fits")
 	}
-	if old.Type.Kind == types.Text && old.Type.Collation != "" && l.Dialect.TableOptions != "" {
+	if old.Type.Kind == types.Text && old.Type.Collation != "" && l.Dialect.TablesHaveCollation() {
 		column.Type.Collation, column.Type.Restricted = old.Type.Collation, old.Type.Restricted
 	}
 	l.setIndexesAside()

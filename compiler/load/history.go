@@ -51,7 +51,8 @@ func (l *loader) tracked() func(int) bool {
 	}
 	effective := l.positionOf(l.Target.Effective)
 	return func(i int) bool {
-		return l.Target.Option == spec.History && (slices.Contains(listed, i) || listed == nil && i != effective && !slices.Contains(l.Key, i))
+		byDefault := listed == nil && i != effective && !slices.Contains(l.Key, i)
+		return l.Target.Option == spec.History && (byDefault || slices.Contains(listed, i))
 	}
 }
 

@@ -2,6 +2,7 @@ package load
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quern-dev/quern/compiler/expr"
@@ -144,7 +145,8 @@ func (l *loader) refresh() {
 
 func (l *loader) empty() {
 	deleted := l.slot(plan.Deleted)
-	if l.Target.Option == spec.Truncate && l.Dialect.Truncate != "" && l.Dates == nil && !l.Existing.Referenced && l.Existing.Triggers == nil {
+	watched := l.Existing.Referenced || l.Existing.Triggers != nil
+	if l.Target.Option == spec.Truncate && l.Dialect.Truncate != "" && l.Dates == nil && !watched {
 		l.Read("count the old rows", Count(l.ScanTable(l.table, "", nil).Relation), deleted)
 		l.Add(plan.Statement{Purpose: "remove the old rows", SQL: l.Dialect.OnTable(l.Dialect.Truncate, l.table)})
 		return
@@ -220,11 +222,11 @@ func StandIn(rows *rel.Frame, table *types.Table, target spec.Target) *tree.Quer
 		case column.Identity:
 			order := []tree.Order{{Expr: expr.Sortable(rows.Ref(rows.Columns[0].ID))}}
 			value = rows.Ref(rows.Define(column.Name, expr.Ranking(tree.RowNumber, &tree.Window{OrderBy: order})))
-		case sameName(column.Name, target.AmendedDate):
+		case strings.EqualFold(column.Name, target.AmendedDate):
 			value = expr.Clock()
-		case target.Option == spec.History && sameName(column.Name, validFrom):
+		case target.Option == spec.History && strings.EqualFold(column.Name, validFrom):
 			value = beginning
-		case target.Option == spec.History && sameName(column.Name, isCurrent):
+		case target.Option == spec.History && strings.EqualFold(column.Name, isCurrent):
 			value = tree.Bool(true)
 		}
 		items[i] = tree.Item{Name: column.Name, Expr: value}

@@ -13,14 +13,12 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-func sameName(a, b string) bool { return strings.EqualFold(a, b) }
-
 // FindColumn returns the position of the column with a name, matching exactly or else ignoring case. It is -1 for none.
 func FindColumn(columns []types.Column, name string) int {
 	if i := slices.IndexFunc(columns, func(c types.Column) bool { return c.Name == name }); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(columns, func(c types.Column) bool { return sameName(c.Name, name) })
+	return slices.IndexFunc(columns, func(c types.Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
 func (l *loader) stored(name string) types.Column {
@@ -73,8 +71,9 @@ func (l *loader) wantedColumns() []wanted {
 
 // expect adds a column to the table that the load will leave, with the type that it will be read back as.
 func (l *loader) expect(column wanted) {
-	if stored := l.Dialect.Stored(column.Type); column.Type.Kind != types.TimestampTZ && (column.Type.Kind != types.Null || !l.Open) {
-		column.Type = stored
+	unknown := column.Type.Kind == types.Null && l.Open
+	if column.Type.Kind != types.TimestampTZ && !unknown {
+		column.Type = l.Dialect.Stored(column.Type)
 	}
 	column.Type.Element = nil
 	l.after.Columns = append(l.after.Columns, column.Column)
@@ -182,7 +181,7 @@ func (l *loader) extend() {
 // so text names its own.
 func (l *loader) altered(column types.Column, collation string) dialects.ColumnDefinition {
 	definition := dialects.ColumnDefinition{Column: column}
-	if bare := l.Dialect.Stored(column.Type); bare.Kind == types.Text && l.Dialect.TableOptions != "" && collation != "" {
+	if bare := l.Dialect.Stored(column.Type); bare.Kind == types.Text && l.Dialect.TablesHaveCollation() && collation != "" {
 		bare.Collation = l.Dialect.Server.Collation
 		definition.Definition = l.Dialect.TypeName(bare) + " COLLATE " + collation
 	}
@@ -205,7 +204,7 @@ func (l *loader) chooseOption() {
 		l.Delete("remove an earlier run's rows", l.table, nil)
 		l.Recent = nil
 	}
-	if option := l.Target.Option; !l.Existing.Referenced || option != spec.Delete && option != spec.Truncate {
+	if !l.Existing.Referenced || !Replaces(l.Target.Option) {
 		return
 	}
 	// A foreign key would refuse to have every row deleted, or would cascade. Writing the difference leaves the same rows.
@@ -225,52 +224,4 @@ func (l *loader) chooseOption() {
 		l.Mistakes.Add(l.Target.Table.Pos, "emptying %s would cascade to the rows that refer to it", l.Table).
 			WithHint("give the dataset a key and the option append_update_delete, which deletes only the rows that have left")
 	}
-}
-
-func (l *loader) view() {
-	l.after = types.Table{Name: l.Table, View: true}
-	for _, column := range l.wantedColumns() {
-		l.expect(column)
-	}
-	l.matchColumns()
-	if l.Transitory { // its reader may fail on a row that a table would never have held
-		l.Rows.FenceFilters()
-	}
-	query := l.firstRows()
-	if l.Dialect.CreateAs {
-		query = l.declared(query)
-	}
-	l.Queries = append(l.Queries, query)
-	sql, drop := l.spelled(l.Dialect.CreateViewAs(l.table, query)), l.Dialect.OnTable(l.Dialect.DropView, l.table)
-	undo := plan.Undo{SQL: drop, Creates: true, View: true}
-	if l.Existing != nil {
-		old := l.Existing.Columns
-		extends := len(old) <= len(l.columns) && slices.EqualFunc(old, l.columns[:len(old)], func(a, b types.Column) bool {
-			return a.Name == b.Name && l.Dialect.TypeName(a.Type) == l.Dialect.TypeName(b.Type)
-		})
-		if l.Dialect.ViewsKeepColumns && !extends {
-			l.Add(plan.Statement{Kind: plan.Define, Purpose: "drop the view, whose columns have changed", Table: l.Table, SQL: drop,
-				Failure: "the columns of " + l.Table.String() + " have changed, and it cannot be replaced while other views read it. " +
-					"Drop those views, of which a run makes Quern's again, or only add columns at the end"})
-		}
-		if undo = (plan.Undo{}); l.Dialect.ShowView != "" {
-			undo.SQL = l.previousView()
-		}
-	}
-	l.Define("define the view", l.Table, sql, undo)
-}
-
-// previousView returns the statement that makes the view as it is now.
-func (l *loader) previousView() string {
-	shown := &tree.CTE{Name: "shown", Native: &tree.NativeQuery{Body: []tree.Part{{Text: l.Dialect.ViewQuery(l.Table), Quoted: true}}}}
-	all := &tree.Expr{Op: tree.Native, Parts: []tree.Part{{Text: "*"}}}
-	rows := l.Ask("read the view's old query", &tree.Query{Items: []tree.Item{{Expr: all}}, From: &tree.Source{CTE: shown}})
-	if len(rows) == 0 {
-		return ""
-	}
-	text := rows[0][len(rows[0])-1].Text
-	if strings.HasPrefix(strings.ToUpper(text), "CREATE") {
-		return text
-	}
-	return l.Dialect.OnTable(l.Dialect.CreateView, l.table) + "\n" + text
 }

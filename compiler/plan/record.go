@@ -52,6 +52,9 @@ type Record struct {
 // ID identifies the record among those of its schema.
 func (r *Record) ID() string { return dialects.Digest(r.Table.Name, r.Dataset) }
 
+// IsOwnName reports whether a name is of the kind that Quern keeps for its own tables, columns and triggers.
+func IsOwnName(name string) bool { return strings.HasPrefix(strings.ToLower(name), "quern_") }
+
 // IsCopy reports whether the table is a landed copy, which can be made again from its source.
 func (r *Record) IsCopy() bool {
 	name := strings.ToLower(r.Table.Name)

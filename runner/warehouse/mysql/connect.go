@@ -115,7 +115,7 @@ func open(ctx context.Context, settings *driver.Config, config warehouse.Config)
 		return nil, err
 	}
 	s := &session{conn: conn, token: "quern_session_" + rand.Text()}
-	s.Session = base.NewSession(conn, base.Engine{Classify: classify, Ended: s.ended, Lock: s.lockSQL, Unlock: s.unlockSQL})
+	s.Session = base.NewSession(conn, base.Engine{Classify: classify, Ended: s.ended, Lock: lockSQL, Unlock: unlockSQL})
 	if err := s.setUp(ctx, config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

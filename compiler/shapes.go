@@ -1,0 +1,137 @@
+package compiler
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/quern-dev/quern/compiler/load"
+	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// The columns of files and URLs are found from their values, and recorded with the landed copy.
+
+// shapeKey is where a landing's record holds the columns of its files, so that unchanged files are not read again.
+const shapeKey = "columns"
+
+// fileColumn is a column as a record holds it. An empty one has no type.
+type fileColumn struct {
+	Name    string `json:"name"`
+	Type    string `json:"type,omitempty"`
+	NotNull bool   `json:"not_null,omitempty"`
+}
+
+func encodeShape(columns []types.Column) string {
+	shape := make([]fileColumn, len(columns))
+	for i, column := range columns {
+		if shape[i] = (fileColumn{Name: column.Name, NotNull: column.NotNull}); column.Type.Kind != types.Null {
+			shape[i].Type = column.Type.String()
+		}
+	}
+	text, _ := json.Marshal(shape) // plain strings cannot fail
+	return string(text)
+}
+
+// decodeShape is nil where nothing usable was recorded.
+func decodeShape(text string) []types.Column {
+	var shape []fileColumn
+	var columns []types.Column
+	_ = json.Unmarshal([]byte(text), &shape)
+	for _, column := range shape {
+		t, err := types.Parse(column.Type)
+		if err != nil && column.Type != "" {
+			return nil
+		}
+		columns = append(columns, types.Column{Name: column.Name, Type: t, NotNull: column.NotNull})
+	}
+	return columns
+}
+
+// declaredType returns what a source's types option says of a column.
+func declaredType(source *spec.Source, column string) (types.Type, bool) {
+	for _, declared := range source.Types {
+		if strings.EqualFold(declared.Name.Value, column) {
+			return declared.Type, true
+		}
+	}
+	return types.Type{}, false
+}
+
+// roomy gives a column that was measured in a file room for the next file's values. A declared type stays as it is.
+func (b *builder) roomy(column types.Column, source *spec.Source) types.Type {
+	const shortText, longText = 64, 255
+	t := column.Type.Computed()
+	switch given, declared := declaredType(source, column.Name); {
+	case declared && given == t:
+	case t.Kind == types.Integer:
+		t.Bits = 0
+	case t.Kind == types.Decimal && t.Precision > 0:
+		t = roomyDecimal(t.Digits())
+	case t.Kind != types.Text:
+	case !b.site.dialect.PrefersBoundedText || t.Length > longText || t.Length == 0:
+		t.Length = 0
+	case t.Length <= shortText:
+		t.Length = shortText
+	default:
+		t.Length = longText
+	}
+	return t
+}
+
+// NoRowsError is a World's word that a source, such as an empty JSON array, has no rows and so shows no columns.
+// Those of the last run then stand.
+type NoRowsError struct{ Cause error }
+
+func (e NoRowsError) Error() string { return e.Cause.Error() }
+
+// inspect finds the columns of all the files. A sync reads only the changed ones if they fit the columns known so far,
+// and then returns those files.
+func (b *builder) inspect(source *spec.Source, known []types.Column, all, changed []File) ([]types.Column, []File) {
+	if known != nil && source.Sync.Mode == spec.SyncFiles {
+		if len(changed) == 0 {
+			return known, []File{}
+		}
+		if found, err := b.world.Inspect(source, changed); err == nil && fitInto(known, found) {
+			return known, changed
+		}
+	}
+	shape, err := b.world.Inspect(source, all)
+	if known != nil && errors.As(err, new(NoRowsError)) {
+		return known, nil
+	}
+	if b.failed(err, source.Pos, "%v") {
+		return nil, nil
+	}
+	shape = slices.Clone(shape)
+	for i := range shape {
+		shape[i].Type = b.roomy(shape[i], source)
+	}
+	for _, column := range known {
+		if source.URL != nil && load.FindColumn(shape, column.Name) < 0 {
+			b.note("no row of the reply has %s, so it is NULL", column.Name)
+			shape = append(shape, types.Column{Name: column.Name, Type: column.Type})
+		}
+	}
+	return shape, nil
+}
+
+// fitInto reports whether new files' columns fit those known, and if so notes which may now be NULL.
+func fitInto(known, found []types.Column) bool {
+	for _, column := range found {
+		i := load.FindColumn(known, column.Name)
+		if i < 0 {
+			return false
+		}
+		have, want := known[i].Type, column.Type
+		if want.Kind != types.Null && (have.Kind != want.Kind || !have.Holds(want)) {
+			return false
+		}
+	}
+	for i, column := range known {
+		j := load.FindColumn(found, column.Name)
+		known[i].NotNull = column.NotNull && j >= 0 && found[j].NotNull
+	}
+	return true
+}
