@@ -54,7 +54,7 @@ target is a table that does not exist yet.`,
 				return err
 			}
 			id := chosen.Name + "." + dataset.Name
-			a.out.Printf("Added %s to %s:\n\n%s\n\nNext: %s\n", id, chosen.Path, terminal.Block("  ", dataset.YAML("  ")), a.suggest("preview", id))
+			a.out.Printf("Added %s to %s:\n\n%s\n\nNext: %s\n", id, chosen.Path, terminal.Block("  ", dataset.YAML()), a.suggest("preview", id))
 			return nil
 		},
 	}

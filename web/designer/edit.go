@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quern-dev/quern/web/yamledit"
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 )
 
 // Edit is one change made in the form.

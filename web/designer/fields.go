@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quern-dev/quern/web/yamledit"
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 )
 
 func (e *editor) addFields(edit Edit) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/quern-dev/quern/web/yamledit"
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 )
 
 // Form is the part of a dataset that the designer shows.

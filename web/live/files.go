@@ -13,17 +13,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 // ErrChanged means that a file is no longer the one that an edit started from.
 var ErrChanged = errors.New("the file has changed since it was read")
-
-const byteOrderMark = "\uFEFF"
 
 // files holds a project's YAML by its path in the project.
 type files map[string][]byte
@@ -70,8 +66,8 @@ func (p *Project) Read(path string) (text, revision string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	return strings.ReplaceAll(string(decoded), "\r\n", "\n"), revisionOf(content), err
+	text, err = yamledit.Decode(content)
+	return text, revisionOf(content), err
 }
 
 // Write replaces a file that is still at a revision, or with no revision creates it, and returns the new revision.
@@ -90,11 +86,9 @@ func (p *Project) Write(path, text, revision string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if bytes.Contains(old, []byte("\r\n")) {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
+	content, err := yamledit.Encode(text, old)
+	if err != nil {
+		return "", err
 	}
-	if bytes.HasPrefix(old, []byte(byteOrderMark)) {
-		text = byteOrderMark + strings.TrimPrefix(text, byteOrderMark)
-	}
-	return revisionOf([]byte(text)), atomicfile.Write(name, []byte(text))
+	return revisionOf(content), atomicfile.Write(name, content)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -37,30 +38,26 @@ func FreeName(name string, taken []string) string {
 	return free
 }
 
-// YAML spells the dataset from the left margin, with step as one level of indentation.
-func (d Dataset) YAML(step string) string {
-	from := qualified(d.Source.Name.Name)
+// YAML spells the dataset from the left margin.
+func (d Dataset) YAML() string { return yamledit.Block(yamledit.BlockMap{d.entry()}) }
+
+func (d Dataset) entry() yamledit.Entry {
+	table := qualified(d.Source.Name.Name)
 	if d.Source.Name.Schema != "" {
-		from = qualified(d.Source.Name.Schema) + "." + from
+		table = qualified(d.Source.Name.Schema) + "." + table
 	}
-	if from = scalar(from); d.Connection != "" {
-		from += ", connection: " + scalar(d.Connection)
+	from := yamledit.Map{{Key: "table", Value: name(table)}}
+	if d.Connection != "" {
+		from = append(from, yamledit.Entry{Key: "connection", Value: name(d.Connection)})
 	}
-	lines := []string{scalar(d.Name) + ":", "from: {table: " + from + "}", "fields:"}
-	for _, column := range d.Source.Columns {
-		lines = append(lines, step+"- "+scalar(column.Name))
-	}
+	definition := yamledit.BlockMap{{Key: "from", Value: from}, {Key: "fields", Value: yamledit.BlockList(names(types.ColumnNames(d.Source.Columns)))}}
 	if len(d.Source.Keys) > 0 {
-		var key []string
-		for _, column := range d.Source.Keys[0] {
-			key = append(key, scalar(column))
-		}
-		lines = append(lines, "key: ["+strings.Join(key, ", ")+"]")
+		definition = append(definition, yamledit.Entry{Key: "key", Value: names(d.Source.Keys[0])})
 	}
 	if d.Target != d.Name {
-		lines = append(lines, "target: {table: "+scalar(d.Target)+"}")
+		definition = append(definition, yamledit.Entry{Key: "target", Value: yamledit.Map{{Key: "table", Value: name(d.Target)}}})
 	}
-	return strings.Join(lines, "\n"+step) + "\n"
+	return yamledit.Entry{Key: d.Name, Value: definition}
 }
 
 // qualified quotes a part of schema.table that would not be read back as one.
@@ -73,14 +70,17 @@ func qualified(name string) string {
 
 func isLetter(char rune) bool { return char == '_' || unicode.IsLetter(char) }
 
-// scalar quotes any text but a plain name, in a way that holds inside brackets too.
-func scalar(text string) string {
-	plain := text != "" && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text))
-	for i, char := range text {
-		plain = plain && (isLetter(char) || i > 0 && (char == '.' || unicode.IsDigit(char)))
+// name quotes the words that an editor's schema would not take for text.
+func name(text string) yamledit.Value {
+	if slices.Contains([]string{"null", "~", "true", "false"}, strings.ToLower(text)) {
+		return yamledit.Quoted(text)
 	}
-	if plain {
-		return text
+	return yamledit.Scalar(text)
+}
+
+func names(texts []string) (list yamledit.List) {
+	for _, text := range texts {
+		list = append(list, name(text))
 	}
-	return strconv.Quote(text)
+	return list
 }

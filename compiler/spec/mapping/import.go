@@ -1,18 +1,15 @@
 package mapping
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 )
 
 // Import returns a space's YAML with one dataset's fields replaced by the rows of a mapping.
@@ -34,22 +31,14 @@ func Import(spaceYAML []byte, dataset string, r io.Reader, format Format) ([]byt
 		return nil, diag.Errorf(diag.Pos{}, "the space has no dataset %q", dataset)
 	}
 	old := rowsOf(target.Fields)
-	if sameRows(old, rows) {
+	if slices.EqualFunc(old, rows, sameRow) {
 		return spaceYAML, nil
 	}
 	if len(rows) == 0 {
 		return nil, errors.New("the mapping has no fields; to have every column, give one field named *")
 	}
 
-	codec := encodingOf(spaceYAML)
-	text, err := codec.NewDecoder().String(string(spaceYAML))
-	if err != nil {
-		return nil, err
-	}
-	if text, err = rewrite(text, target.Name.Value, old, rows); err != nil {
-		return nil, err
-	}
-	result, err := codec.NewEncoder().Bytes([]byte(text))
+	result, err := yamledit.Change(spaceYAML, func(d *yamledit.Document) (string, error) { return rewrite(d, target.Name.Value, old, rows) })
 	if err != nil {
 		return nil, err
 	}
@@ -59,17 +48,26 @@ func Import(spaceYAML []byte, dataset string, r io.Reader, format Format) ([]byt
 	return result, nil
 }
 
-// encodingOf returns the encoding that a file's byte order mark names, so that it is saved as it was.
-func encodingOf(content []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(content, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(content, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case bytes.HasPrefix(content, []byte("\uFEFF")):
-		return unicode.UTF8BOM
+func rewrite(d *yamledit.Document, dataset string, old, rows []row) (string, error) {
+	datasets := d.Root.Get("datasets")
+	body := datasets.Get(dataset)
+	if !body.IsMapping() || datasets.IsAlias() || body.IsAlias() {
+		return "", errLayout
 	}
-	return unicode.UTF8
+	fields := body.Get("fields")
+	var values yamledit.BlockList
+	var items []yamledit.Item
+	for i, match := range pairUp(old, rows) {
+		item := yamledit.Item{Value: rows[i].item()}
+		if match >= 0 && len(fields.Items()) == len(old) {
+			item.Old, item.Same = fields.Items()[match], sameRow(old[match], rows[i])
+		}
+		values, items = append(values, item.Value), append(items, item)
+	}
+	if fields == nil {
+		return d.Set(body, "fields", values, "from", "join", "where", "native_where"), nil
+	}
+	return d.Relist(fields, items), nil
 }
 
 var errLayout = errors.New("the dataset's fields cannot be rewritten as they are laid out; write them as a plain list, without anchors or aliases")
@@ -86,7 +84,7 @@ func verify(result []byte, before *spec.Space, target *spec.Dataset, rows []row)
 			want = rows
 		}
 		switch {
-		case got != nil && sameRows(want, rowsOf(got.Fields)):
+		case got != nil && slices.EqualFunc(want, rowsOf(got.Fields), sameRow):
 		case dataset == target:
 			return errLayout
 		default:
@@ -94,10 +92,6 @@ func verify(result []byte, before *spec.Space, target *spec.Dataset, rows []row)
 		}
 	}
 	return nil
-}
-
-func sameRows(a, b []row) bool {
-	return slices.EqualFunc(a, b, func(x, y row) bool { return x.flow() == y.flow() })
 }
 
 // pairUp returns, for each new row, the index of the old row of that name, or -1.

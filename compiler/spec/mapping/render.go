@@ -2,45 +2,29 @@ package mapping
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/quern-dev/quern/compiler/spec/yamledit"
 )
 
-var (
-	plainText = regexp.MustCompile(`^(?:[\pL\pN_(~]|[-+.][\pL\pN.(])[\pL\pM\pN\pP\pS ]*$`)
-	breaking  = regexp.MustCompile(`: | #|[: ]$`)
-	// flowBreaking adds what ends a value inside brackets, and parentheses, which may read as a split value there.
-	flowBreaking = regexp.MustCompile(`: | #|[: ]$|[,\[\]{}?()]`)
-)
-
-// scalar spells text so that it is read back as typed. Flow is true inside YAML's brackets.
-func scalar(text string, flow bool) string {
-	unsafe := breaking
-	if flow {
-		unsafe = flowBreaking
-	}
-	if plainText.MatchString(text) && !unsafe.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
-}
+func scalar(text string) yamledit.Value { return yamledit.Scalar(text) }
 
 // value spells a cell that cellOf wrote.
-func value(cell string, flow bool) string {
+func value(cell string) yamledit.Value {
 	if text, wrapped := unwrap(cell); wrapped {
-		return strconv.Quote(text)
+		return yamledit.Quoted(text)
 	}
-	return scalar(cell, flow)
+	return scalar(cell)
 }
 
-// settings spells the keys of the field's long form.
-func (r *row) settings(flow bool) []string {
-	var written []string
-	add := func(key, text string, spell func(string, bool) string) {
+// settings returns the keys of the field's long form.
+func (r *row) settings() (written yamledit.BlockMap) {
+	put := func(key string, value yamledit.Value) {
+		written = append(written, yamledit.Entry{Key: key, Value: value})
+	}
+	add := func(key, text string, spell func(string) yamledit.Value) {
 		if text != "" {
-			written = append(written, key+": "+spell(text, flow))
+			put(key, spell(text))
 		}
 	}
 	add("source", r.Source, scalar)
@@ -48,54 +32,40 @@ func (r *row) settings(flow bool) []string {
 	add("native", r.Native, scalar)
 	add("criteria", r.Criteria, value)
 	if len(r.CriteriaList) > 0 {
-		values := make([]string, len(r.CriteriaList))
-		for i, cell := range r.CriteriaList {
-			values[i] = value(cell, true)
+		var values yamledit.List
+		for _, cell := range r.CriteriaList {
+			values = append(values, value(cell))
 		}
-		written = append(written, "criteria: ["+strings.Join(values, ", ")+"]")
+		put("criteria", values)
 	}
 	add("type", r.Type, scalar)
 	add("default", r.Default, value)
 	if r.Hidden {
-		written = append(written, "hidden: true")
+		put("hidden", scalar("true"))
 	}
 	add("label", r.Label, scalar)
 	if len(r.Labels) > 0 {
-		var labels []string
+		var labels yamledit.Map
 		for _, language := range slices.Sorted(maps.Keys(r.Labels)) {
-			labels = append(labels, scalar(language, true)+": "+scalar(r.Labels[language], true))
+			labels = append(labels, yamledit.Entry{Key: language, Value: scalar(r.Labels[language])})
 		}
-		written = append(written, "label: {"+strings.Join(labels, ", ")+"}")
+		put("label", labels)
 	}
 	add("description", r.Description, scalar)
 	add("secure_as", r.SecureAs, scalar)
 	return written
 }
 
-// flow spells the field as an item inside brackets. Rows that spell alike are the same field.
-func (r *row) flow() string {
-	name, settings := scalar(r.Name, true), r.settings(true)
-	switch {
+// item returns the field as an item of fields.
+func (r *row) item() yamledit.Value {
+	switch settings := r.settings(); {
 	case r.Expression != "":
-		return "{" + name + ": " + scalar(r.Expression, true) + "}"
-	case len(settings) > 0:
-		return "{" + name + ": {" + strings.Join(settings, ", ") + "}}"
+		return yamledit.BlockMap{{Key: r.Name, Value: scalar(r.Expression)}}
+	case settings != nil:
+		return yamledit.BlockMap{{Key: r.Name, Value: settings}}
 	}
-	return name
+	return scalar(r.Name)
 }
 
-// block spells the field as the lines of a list item.
-func (r *row) block(indent string) []string {
-	first, settings := indent+"- "+scalar(r.Name, false), r.settings(false)
-	switch {
-	case r.Expression != "":
-		return []string{first + ": " + scalar(r.Expression, false)}
-	case len(settings) == 0:
-		return []string{first}
-	}
-	lines := []string{first + ":"}
-	for _, setting := range settings {
-		lines = append(lines, indent+"    "+setting)
-	}
-	return lines
-}
+// sameRow reports whether two rows are written alike.
+func sameRow(a, b row) bool { return yamledit.Line(a.item()) == yamledit.Line(b.item()) }

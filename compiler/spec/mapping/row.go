@@ -136,7 +136,7 @@ func (r *row) settle() error {
 		}
 		r.Type = parsed.String()
 	}
-	if r.Expression != "" && len(r.settings(true)) > 0 {
+	if r.Expression != "" && r.settings() != nil {
 		r.Function, r.Expression = r.Expression, ""
 	}
 	return nil

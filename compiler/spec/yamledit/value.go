@@ -15,6 +15,9 @@ type Value interface {
 // Scalar is text, quoted where YAML would otherwise read something else.
 type Scalar string
 
+// Quoted is text that must not be read as a number, a date, a boolean or null.
+type Quoted string
+
 // List is a list on one line.
 type List []Value
 
@@ -37,7 +40,7 @@ type BlockMap []Entry
 type Raw string
 
 var (
-	plain        = regexp.MustCompile(`^(?:[\pL\pN_(]|-\pN)[\pL\pM\pN\pP\pS ]*$`)
+	plain        = regexp.MustCompile(`^(?:[\pL\pN_(~]|[-+.][\pL\pN.(])[\pL\pM\pN\pP\pS ]*$`)
 	breaksBlock  = regexp.MustCompile(`: |#|[: ]$`)
 	flowSpecials = ",[]{}?()"
 )
@@ -49,6 +52,8 @@ func (s Scalar) spell(flow bool) string {
 	}
 	return strconv.Quote(text)
 }
+
+func (q Quoted) spell(bool) string { return strconv.Quote(string(q)) }
 
 func (l List) spell(bool) string {
 	return "[" + join(l, ", ", func(item Value) string { return item.spell(true) }) + "]"
@@ -102,7 +107,7 @@ func (d *Document) valueOf(n *Node) Value {
 	case n.IsList():
 		return list
 	case strings.IndexAny(source, `"'`) == 0:
-		return Raw(strconv.Quote(n.Text))
+		return Quoted(n.Text)
 	}
 	return Scalar(n.Text)
 }
@@ -136,5 +141,11 @@ func join[T any](items []T, separator string, spell func(T) string) string {
 	return strings.Join(spelled, separator)
 }
 
-// Inline returns a node on one line, in brackets.
-func (d *Document) Inline(n *Node) string { return d.valueOf(n).spell(true) }
+// Line returns a value on one line, in brackets.
+func Line(value Value) string { return value.spell(true) }
+
+// Block returns a value as it is written outside brackets.
+func Block(value Value) string { return value.spell(false) }
+
+// Inline is Line for a node.
+func (d *Document) Inline(n *Node) string { return Line(d.valueOf(n)) }

@@ -97,8 +97,11 @@ func (n *Node) String() string {
 	return n.Text
 }
 
+// IsAlias reports whether the node's children are written elsewhere.
+func (n *Node) IsAlias() bool { return n != nil && n.alias }
+
 // IsShared reports whether the node is an alias, or a mapping that merges others in.
-func (n *Node) IsShared() bool { return n != nil && (n.alias || n.Get("<<") != nil) }
+func (n *Node) IsShared() bool { return n.IsAlias() || n.Get("<<") != nil }
 
 // Source returns a node as written, with later lines moved left as far as its first.
 func (d *Document) Source(n *Node) string {

@@ -25,18 +25,17 @@ func (d *Document) Replace(n *Node, value Value) string {
 			kept.WriteString(line[:len(line)-len(strings.TrimLeft(line, " "))] + comment + "\n")
 		}
 	}
-	return d.text[:above] + kept.String() + d.text[above:start] + written + d.text[n.end:]
+	end := n.end
+	if strings.HasPrefix(written, "\n") { // a comment beside the old value stays beside the key
+		end = d.lineEnd(end)
+		written = d.text[n.end:end] + written
+	}
+	return d.text[:above] + kept.String() + d.text[above:start] + written + d.text[end:]
 }
 
 // comments returns the comments from an offset to a node's end: what follows a # outside the scalars.
 func (d *Document) comments(n *Node, from int) (comments []string) {
-	scan := func(to int) {
-		for line := range strings.Lines(d.text[from:max(from, to)]) {
-			if at := strings.IndexByte(line, '#'); at >= 0 {
-				comments = append(comments, strings.TrimSpace(line[at:]))
-			}
-		}
-	}
+	scan := func(to int) { comments = append(comments, commentsIn(d.text[from:max(from, to)])...) }
 	var visit func(*Node)
 	visit = func(n *Node) {
 		if n.alias || !n.IsMapping() && !n.IsList() {
@@ -53,6 +52,16 @@ func (d *Document) comments(n *Node, from int) (comments []string) {
 	}
 	visit(n)
 	scan(n.end)
+	return comments
+}
+
+// commentsIn returns the comments in a stretch that holds no scalar.
+func commentsIn(stretch string) (comments []string) {
+	for line := range strings.Lines(stretch) {
+		if at := strings.IndexByte(line, '#'); at >= 0 {
+			comments = append(comments, strings.TrimSpace(line[at:]))
+		}
+	}
 	return comments
 }
 
@@ -77,6 +86,24 @@ func (d *Document) Set(mapping *Node, key string, value Value, after ...string) 
 		}
 	}
 	return d.insertAfter(previous, entry.spell(mapping.flow))
+}
+
+// AddApart is Set for a new last key of a mapping that has others. Outside brackets, a blank line goes before it.
+func (d *Document) AddApart(mapping *Node, entry Entry) string {
+	if mapping.flow {
+		return d.Set(mapping, entry.Key, entry.Value)
+	}
+	last := mapping.Children[len(mapping.Children)-1]
+	at := d.lineEnd(last.end)
+	for next := at; next < len(d.text); { // indented comments below the last entry are part of it
+		line := d.text[next+1 : d.lineEnd(next+1)]
+		if next += 1 + len(line); strings.HasPrefix(line, " ") && strings.HasPrefix(strings.TrimSpace(line), "#") {
+			at = next
+		} else if strings.TrimSpace(line) != "" {
+			break
+		}
+	}
+	return d.text[:at] + "\n" + indent("\n"+entry.spell(false), d.column(last.Key.start)) + d.text[at:]
 }
 
 // Append returns the text with an item at the end of a list, which may be an empty value.
