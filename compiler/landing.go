@@ -132,7 +132,7 @@ func (b *builder) landScratch(l *landing) (*tree.Query, error) {
 
 // land returns the statements of the landings that have none yet. With queries given, it leaves out what they do not read.
 func (b *builder) land(queries []*tree.Query) []plan.Statement {
-	if !slices.ContainsFunc(b.landings, (*landing).pending) {
+	if !b.awaitsLanding() {
 		return nil
 	}
 	script := b.newScript()

@@ -40,8 +40,7 @@ func (c *Compiler) PushTable(dataset *spec.Dataset) (*types.Table, *plan.Dataset
 func (b *builder) appendsOnce() bool {
 	var within func(*spec.Source) bool
 	within = func(other *spec.Source) bool { return other.Push != nil || slices.ContainsFunc(other.Union, within) }
-	loads := b.options.Purpose == Running || b.options.Purpose == Scripting
-	return loads && b.dataset.Target.Option == spec.Append && b.dataset.Partition == nil && within(b.dataset.From)
+	return b.appendsRows() && within(b.dataset.From)
 }
 
 // pushLanding finds the table of pushed rows. They are the only copy, so it only ever gains columns. It is nil after an error.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/quern-dev/quern/catalog"
@@ -23,10 +22,10 @@ func (t *transaction) finish() error {
 		return err
 	}
 	var saved, forgotten []*plan.Record
-	cleanup, expired := t.cleanup, t.expired
+	cleanup, expired := plan.Leftovers(t.plans)
+	cleanup, expired = append(cleanup, t.cleanup...), append(expired, t.expired...)
 	for _, p := range t.plans {
 		saved, forgotten = append(saved, p.Records...), append(forgotten, p.Forget...)
-		cleanup, expired = slices.Concat(p.Cleanup, cleanup), slices.Concat(expired, p.Expire)
 	}
 	dialect := t.connection.dialect
 	var closing []plan.Statement

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/quern-dev/quern/compiler"
+	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -126,5 +127,5 @@ func (r *Runner) Tables(ctx context.Context, connection, schema string) (_ []typ
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(contents.Tables), func(t types.Table) bool { return strings.HasPrefix(strings.ToLower(t.Name.Name), "quern_") }), nil
+	return slices.DeleteFunc(slices.Clone(contents.Tables), func(t types.Table) bool { return plan.IsOwnName(t.Name.Name) }), nil
 }

@@ -91,7 +91,7 @@ func (e *emptyWarehouse) Schema(name string) (*compiler.Schema, error) {
 	}
 	for _, table := range actual.Tables {
 		made := slices.ContainsFunc(actual.Records, func(record *plan.Record) bool { return record.Owner && record.Table == table.Name })
-		if made || strings.HasPrefix(strings.ToLower(table.Name.Name), "quern_") {
+		if made || plan.IsOwnName(table.Name.Name) {
 			continue
 		}
 		if schema.Exists = true; e.replaying {

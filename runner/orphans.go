@@ -41,7 +41,7 @@ func (w *world) orphans(graph *compiler.Graph) (orphans []Orphan, err error) {
 				exists[table.Name] = true
 			}
 			for _, record := range contents.Records {
-				own := strings.HasPrefix(strings.ToLower(record.Table.Name), "quern_")
+				own := plan.IsOwnName(record.Table.Name)
 				inEnvironment := strings.HasPrefix(strings.ToLower(contents.Name), strings.ToLower(w.Project.SchemaPrefix))
 				if record.Owner && exists[record.Table] && inEnvironment && !written[tableLock(record.Table)] && (!own || record.IsCopy() && !defined[record.Dataset]) {
 					orphans = append(orphans, Orphan{name, record.Table, record.Dataset})

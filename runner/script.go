@@ -146,11 +146,7 @@ func (s *scriptWriter) write(seen compiler.World) error {
 	if !s.space.RollbackOnFailure {
 		groups = slices.Collect(slices.Chunk(s.plans, 1))
 	}
-	var cleanup []plan.Statement
-	var expired []*plan.Record
-	for _, p := range s.plans {
-		cleanup, expired = slices.Concat(p.Cleanup, cleanup), append(expired, p.Expire...)
-	}
+	cleanup, expired := plan.Leftovers(s.plans)
 	for i, group := range groups {
 		if i < len(groups)-1 {
 			err = s.transaction(group, nil, nil)

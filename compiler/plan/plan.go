@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
@@ -33,6 +35,14 @@ type Dataset struct {
 	// Provisional is true when the columns came from data that an earlier part of the run will change.
 	Provisional bool
 	Notes       []string
+}
+
+// Leftovers returns the statements that end a space after some plans, and the records that go with them.
+func Leftovers(plans []*Dataset) (cleanup []Statement, expired []*Record) {
+	for _, p := range slices.Backward(plans) {
+		cleanup, expired = append(cleanup, p.Cleanup...), append(expired, p.Expire...)
+	}
+	return cleanup, expired
 }
 
 // Proof says how a dataset is shown to be current: each table's version is the one in its record.
