@@ -39,8 +39,8 @@ type Pipeline struct {
 
 	// Sites are the places where a record error can arise, in order.
 	Sites []Site
-	// Mixing names the first step whose rows depend on other rows, and Discovers one whose columns depend on the data.
-	Mixing, Discovers string
+	// Mixing names the first step whose rows depend on other rows.
+	Mixing string
 	// Err is why the steps could not go on.
 	Err error
 
@@ -211,7 +211,6 @@ func (s *step) ref(column *rel.Column) *tree.Expr { return s.frame.Ref(column.ID
 
 // ask runs a query over the data, unless a mistake has made that pointless.
 func (s *step) ask(purpose string, query *tree.Query) []types.Row {
-	s.Discovers = s.title
 	if s.Err != nil {
 		return nil
 	}
