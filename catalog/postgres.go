@@ -12,6 +12,8 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 	"github.com/pressly/goose/v3"
+
+	"github.com/quern-dev/quern/internal/pgdial"
 )
 
 // migrationLock is the advisory lock that migrating processes share: "quernCAT" as a number.
@@ -40,11 +42,11 @@ func openPostgres(ctx context.Context, address string, create bool) (*store, err
 		}
 	}
 	parsed.RawQuery = options.Encode()
-	connector, err := pq.NewConnector(parsed.String())
+	config, err := pq.NewConfig(parsed.String())
 	if err != nil {
 		return nil, err
 	}
-	s := &store{engine: postgresEngine, db: sqlx.NewDb(sql.OpenDB(connector), "postgres")}
+	s := &store{engine: postgresEngine, db: sqlx.NewDb(sql.OpenDB(pgdial.Connector{Config: config}), "postgres")}
 	s.db.SetMaxOpenConns(maxConnections)
 	s.db.SetMaxIdleConns(maxConnections)
 	s.db.SetConnMaxIdleTime(time.Minute)

@@ -13,10 +13,11 @@ func TestImportsPointOneWay(t *testing.T) {
 	below := map[string][]string{
 		"cmd":        {"web", "runner", "compiler", "dialects", "catalog"},
 		"web":        {"runner", "compiler", "dialects", "catalog"},
-		"runner":     {"compiler", "dialects", "catalog"},
+		"runner":     {"compiler", "dialects", "catalog", "internal"},
 		"compiler":   {"dialects"},
 		"dialects":   {},
-		"catalog":    {"migrations"},
+		"catalog":    {"migrations", "internal"},
+		"internal":   {},
 		"migrations": {},
 	}
 	engines := []string{"duckdb", "postgres", "mysql", "sqlserver", "snowflake"}

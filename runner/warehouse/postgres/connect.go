@@ -14,6 +14,7 @@ import (
 	"github.com/lib/pq"
 
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/internal/pgdial"
 	"github.com/quern-dev/quern/runner/warehouse"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
@@ -106,11 +107,7 @@ const setUpSQL = `SELECT current_setting('server_version'), current_schema(), cu
     THEN set_config('client_connection_check_interval', '500', false) END`
 
 func open(ctx context.Context, settings pq.Config, config warehouse.Config) (warehouse.Session, error) {
-	connector, err := pq.NewConnectorConfig(settings)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := base.Dial(ctx, connector, resultColumn)
+	conn, err := base.Dial(ctx, pgdial.Connector{Config: settings}, resultColumn)
 	if err != nil {
 		return nil, err
 	}
