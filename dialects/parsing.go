@@ -48,6 +48,12 @@ func Matches(text *tree.Expr, pattern string) *tree.Expr {
 	return tree.Test(tree.Matches, text).WithText(pattern)
 }
 
+// ZonedOrUTC spells a Cast of text to a timestamptz: by a template if it has an offset, and otherwise as UTC, whatever the session's zone.
+func ZonedOrUTC(e *tree.Expr, template string) *tree.Expr {
+	zoned := Matches(e.Args[0], ".*:[0-9.]+"+OffsetPattern+" *")
+	return tree.When(e.Type, zoned, Fill(e, template), e.Args[0].To(types.Of(types.Timestamp)).To(e.Type))
+}
+
 // ParsesByPattern spells Parses without a cast that can fail: first the pattern, then the range.
 func ParsesByPattern(e *tree.Expr) *tree.Expr {
 	text, target := e.Args[0], *e.Target

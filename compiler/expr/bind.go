@@ -3,7 +3,6 @@
 package expr
 
 import (
-	"errors"
 	"strings"
 	"time"
 
@@ -62,32 +61,6 @@ type binder struct {
 func (env *Env) binder(source spec.Text, context Context) *binder {
 	growth := &growth{limit: spareNodes + 2*len(source.Value), sizes: map[*tree.Expr]int{}}
 	return &binder{Env: env, Context: context, source: source, growth: growth}
-}
-
-// spareNodes is how much larger than its text an expression may grow, where functions repeat their arguments.
-const spareNodes = 10000
-
-// growth keeps nested repetition from taking exponential time.
-type growth struct {
-	limit, bound int
-	sizes        map[*tree.Expr]int
-	exceeded     bool
-}
-
-// size counts an expression's nodes, each shared one as often as it is used.
-func (g *growth) size(e *tree.Expr) int {
-	children := e.Children()
-	if len(children) == 0 {
-		return 1
-	}
-	if g.sizes[e] == 0 {
-		total := 1
-		for _, child := range children {
-			total += g.size(child)
-		}
-		g.sizes[e] = total
-	}
-	return g.sizes[e]
 }
 
 // Invalid stands in for an expression that had a mistake. It fits everywhere, so that no second mistake follows from it.
@@ -295,47 +268,3 @@ func (b *binder) cases(args []*syntax.Node) *tree.Expr {
 	}
 	return tree.When(common, arms...)
 }
-
-// Token returns a token's value as a typed literal.
-func (env *Env) Token(name string, pos diag.Pos) *tree.Expr {
-	token, known := env.Tokens[name]
-	switch {
-	case !known:
-		var names []string
-		for other := range env.Tokens {
-			names = append(names, other)
-		}
-		mistake := env.Mistakes.Add(pos, "unknown token %q", name).WithHint("define it under tokens in quern.yaml, or pass --token %s=…", name)
-		if closest := diag.Closest(name, names); closest != "" {
-			mistake.WithHint("did you mean %q?", closest)
-		}
-		return Invalid()
-	case token.Err != nil:
-		*env.Mistakes = append(*env.Mistakes, token.Err)
-		return Invalid()
-	case !token.Value.Valid:
-		return tree.Null(token.Type)
-	case token.Type.Kind == types.Text:
-		return tree.String(token.Value.Text)
-	}
-	if number, err := Number(token.Value.Text); err == nil && token.Type.Kind.IsNumber() {
-		return number
-	}
-	return tree.Value(token.Type, token.Value)
-}
-
-// Interpolate fills in the tokens that a piece of text names. Any other braces are plain characters.
-func (env *Env) Interpolate(text string, pos diag.Pos) string {
-	if !strings.Contains(text, "{{") {
-		return text
-	}
-	return syntax.TokenPattern.ReplaceAllStringFunc(text, func(written string) string {
-		name := syntax.TokenPattern.FindStringSubmatch(written)[1]
-		if _, known := env.Tokens[name]; !known {
-			return written
-		}
-		return env.Token(name, pos).Text
-	})
-}
-
-var errNotJSON = errors.New("not JSON")

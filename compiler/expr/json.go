@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/quern-dev/quern/compiler/syntax"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
@@ -138,17 +141,10 @@ func (b *binder) json(node *syntax.Node) *tree.Expr {
 // propertyPath reads 'a.b' or '$.a.b'.
 func (b *binder) propertyPath(node *syntax.Node) []string {
 	name := b.constantText(node)
-	if parsed, mistake := syntax.Parse("#." + trimRoot(name)); mistake == nil && parsed.Kind == syntax.Subject {
+	if parsed, mistake := syntax.Parse("#." + strings.TrimPrefix(name, "$.")); mistake == nil && parsed.Kind == syntax.Subject {
 		return parsed.Path
 	}
 	return []string{name}
-}
-
-func trimRoot(path string) string {
-	if len(path) > 2 && path[:2] == "$." {
-		return path[2:]
-	}
-	return path
 }
 
 func jsonObject(b *binder, call *syntax.Node) *tree.Expr {
@@ -179,3 +175,5 @@ func jsonArrayLength(b *binder, call *syntax.Node) *tree.Expr {
 	}
 	return tree.When(tree.IntegerType, Is(array, "array"), tree.New(tree.JSONLength, tree.IntegerType, array))
 }
+
+var errNotJSON = errors.New("not JSON")

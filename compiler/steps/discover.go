@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/rel"
@@ -116,7 +115,7 @@ func (p *property) see(row types.Row) {
 	if kind != "" && kind != "null" && !slices.Contains(p.Kinds, kind) {
 		p.Kinds = append(p.Kinds, kind)
 	}
-	number := func(i int) int { n, _ := strconv.Atoi(row[i].Text); return n }
+	number := func(i int) int { return int(row[i].Int()) }
 	p.Length, p.Fraction, p.Exponent = max(p.Length, number(2)), max(p.Fraction, number(3)), p.Exponent || number(4) > 0
 }
 

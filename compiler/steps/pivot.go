@@ -5,9 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/rel"
@@ -180,71 +177,4 @@ func (s *step) listedValues(list []spec.Text, by *tree.Expr, found []types.Row) 
 		}
 	}
 	return rows
-}
-
-// columnNames makes names of data that every engine accepts and tells apart.
-type columnNames struct{ taken rel.Names }
-
-func newColumnNames(existing []rel.Column) columnNames {
-	names := columnNames{rel.Names{}}
-	for _, column := range existing {
-		names.taken.Claim(withoutAccents(column.Name), "")
-	}
-	return names
-}
-
-func (n columnNames) claim(wish string) string {
-	const lastOfBasicPlane = 0xFFFF
-	wish = cmp.Or(strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r > lastOfBasicPlane || unicode.IsControl(r) {
-			return '_'
-		}
-		return r
-	}, wish)), "blank")
-	bare := withoutAccents(dialects.Shorten(wish))
-	if claimed := n.taken.Claim(bare, "_"); claimed != bare {
-		return dialects.Shorten(wish + claimed[strings.LastIndexByte(claimed, '_'):])
-	}
-	return dialects.Shorten(wish)
-}
-
-func withoutAccents(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return r
-	}, norm.NFD.String(name))
-}
-
-func (s *step) unpivot(unpivot spec.Unpivot) {
-	columns := s.columns(unpivot.Columns)
-	if len(columns) == 0 {
-		return
-	}
-	var t types.Type
-	var numbers []*tree.Expr
-	for i, column := range columns {
-		t, numbers = types.Widest(t, s.ref(&column).Type), append(numbers, tree.Int(i+1))
-	}
-	positions, position := s.frame.Values("positions", "position", numbers...)
-	s.frame.Join(tree.CrossJoin, positions, nil)
-	var names, values []*tree.Expr
-	nameType := types.TextOf(1)
-	for i, column := range columns {
-		is, name := tree.Test(tree.Equal, s.frame.Ref(position), numbers[i]), tree.String(column.Name)
-		names, values, nameType = append(names, is, name), append(values, is, expr.Widen(s.ref(&column), t)), types.Widest(nameType, name.Type)
-	}
-	s.remove(columns...)
-	name := rel.Column{Name: rel.Unquoted(unpivot.Name.Value)}
-	name.ID = s.frame.Define(name.Name, tree.When(nameType, names...).WithNotNull(true))
-	value := rel.Column{Name: rel.Unquoted(unpivot.Value.Value)}
-	value.ID = s.frame.Define(value.Name, tree.When(t, values...))
-	s.frame.Columns = s.add(s.add(s.frame.Columns, name, unpivot.Name.Pos), value, unpivot.Value.Pos)
-	for _, key := range s.frame.Keys() {
-		s.frame.AddKey(append(slices.DeleteFunc(slices.Clone(key), func(id tree.FieldID) bool { return id == position }), name.ID)...)
-	}
-	if s.frame.Order != nil {
-		s.frame.Order = append(slices.Clip(s.frame.Order), position)
-	}
 }

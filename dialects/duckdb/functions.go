@@ -86,8 +86,7 @@ func cast(e *tree.Expr) *tree.Expr {
 	from, to := e.Args[0].Type, e.Type
 	switch {
 	case from.Kind == types.Text && to.Kind == types.TimestampTZ:
-		zoned := dialects.Matches(e.Args[0], ".*:[0-9.]+"+dialects.OffsetPattern+" *")
-		return tree.When(to, zoned, dialects.Fill(e, "CAST({0} AS TIMESTAMPTZ)"), e.Args[0].To(types.Of(types.Timestamp)).To(to))
+		return dialects.ZonedOrUTC(e, "CAST({0} AS TIMESTAMPTZ)")
 	case from.Kind == types.Date && to.Kind == types.TimestampTZ:
 		return e.Args[0].To(types.Of(types.Timestamp)).To(to)
 	case from.Kind.IsMoment() && (to.Kind == types.TimestampTZ) != (from.Kind == types.TimestampTZ):

@@ -25,6 +25,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.TypeName = func(t types.Type) string { return castName(t) + collate(t) }
 	d.CastName, d.Stored, d.TextLiteral, d.Literal = castName, stored, textLiteral, literal
 	addFunctions(d)
+	addJSON(d)
 	addDefinitions(d)
 	addVersioning(d)
 	return d

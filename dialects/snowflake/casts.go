@@ -93,8 +93,7 @@ func fromText(e *tree.Expr) *tree.Expr {
 	case types.Timestamp:
 		return dialects.Fill(e, "TO_TIMESTAMP_NTZ(RTRIM({0}, 'Z'), 'AUTO')", uncollated(text))
 	case types.TimestampTZ:
-		zoned := dialects.Matches(text, ".*:[0-9.]+"+dialects.OffsetPattern+" *")
-		return tree.When(e.Type, zoned, dialects.Fill(e, "TO_TIMESTAMP_TZ({0}, 'AUTO')"), text.To(types.Of(types.Timestamp)).To(e.Type))
+		return dialects.ZonedOrUTC(e, "TO_TIMESTAMP_TZ({0}, 'AUTO')")
 	case types.UUID:
 		return dialects.Fill(e, "LOWER({0})")
 	case types.Binary:
