@@ -22,11 +22,3 @@ func PropertyReads(source *tree.Source, body *tree.Expr) (reads [][]*tree.Expr) 
 	})
 	return reads
 }
-
-// Substitute returns a copy of e with some of its nodes exchanged for others.
-func Substitute(e *tree.Expr, instead map[*tree.Expr]*tree.Expr) *tree.Expr {
-	if other := instead[e]; other != nil {
-		return other
-	}
-	return e.Map(func(child *tree.Expr) *tree.Expr { return Substitute(child, instead) })
-}

@@ -70,15 +70,7 @@ func TryConvert(value *tree.Expr, to types.Type) (*tree.Expr, error) {
 	if value.IsConstant() || len(faults) == 0 {
 		return converted, nil
 	}
-	return Replace(tree.When(to, Converts(faults), Unchecked(guarded)), hole, value), nil
-}
-
-// Replace returns e with one of its nodes exchanged for another.
-func Replace(e, old, with *tree.Expr) *tree.Expr {
-	if e == old {
-		return with
-	}
-	return e.Map(func(child *tree.Expr) *tree.Expr { return Replace(child, old, with) })
+	return tree.When(to, Converts(faults), Unchecked(guarded)).Substitute(map[*tree.Expr]*tree.Expr{hole: value}), nil
 }
 
 // Widen brings a value to a type that holds it, as types.Widest gives, where engines would not do that alike on their own.

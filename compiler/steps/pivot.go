@@ -140,14 +140,7 @@ func sameValue(a, b *string, t types.Type) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return *a == *b || t.Kind == types.Decimal && trimZeros(*a) == trimZeros(*b)
-}
-
-func trimZeros(number string) string {
-	if !strings.Contains(number, ".") {
-		return number
-	}
-	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
+	return t.SameValue(*a, *b)
 }
 
 // discoverValues returns each value in order, with its label. It stops just past what a table can hold.

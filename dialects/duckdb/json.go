@@ -129,7 +129,7 @@ func extractOnce(e, body *tree.Expr) *tree.Expr {
 	if names == nil {
 		return body
 	}
-	return let(e, strings.Join(names, ", "), dialects.Substitute(body, instead), values...)
+	return let(e, strings.Join(names, ", "), body.Substitute(instead), values...)
 }
 
 // let works some values out once, for a body that has them under names.

@@ -70,7 +70,7 @@ func withPropertyColumns(e *tree.Expr) *tree.Expr {
 			instead[read] = tree.Nullable(read.Op, read.Type, dialects.Fill(e.Source.Element(), "{source}.property"+number))
 		}
 	}
-	e = dialects.Substitute(e, instead)
+	e = e.Substitute(instead)
 	e.Source.Spelled = dialects.Fill(e.Source.Element(), elementsTable(columns, "{source}"), args...)
 	return e
 }

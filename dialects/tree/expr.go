@@ -128,6 +128,14 @@ func (e *Expr) Map(change func(*Expr) *Expr) *Expr {
 	return &mapped
 }
 
+// Substitute returns a copy of e with some of its nodes exchanged for others.
+func (e *Expr) Substitute(instead map[*Expr]*Expr) *Expr {
+	if other := instead[e]; other != nil {
+		return other
+	}
+	return e.Map(func(child *Expr) *Expr { return child.Substitute(instead) })
+}
+
 // MapAll applies change to each expression.
 func MapAll(exprs []*Expr, change func(*Expr) *Expr) []*Expr {
 	var mapped []*Expr

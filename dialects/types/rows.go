@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Value is one cell, as canonical text so that no digit is lost between engines:
@@ -76,4 +77,16 @@ func (r Result) Stream() Stream {
 			}
 		}
 	}
+}
+
+// SameValue reports whether two canonical texts are one value of the type. A warehouse may give a decimal more zeros.
+func (t Type) SameValue(a, b string) bool {
+	return a == b || t.Kind == Decimal && trimZeros(a) == trimZeros(b)
+}
+
+func trimZeros(number string) string {
+	if !strings.Contains(number, ".") {
+		return number
+	}
+	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
 }

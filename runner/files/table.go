@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -147,15 +146,8 @@ func (t *Table) Locate(ctx context.Context, file File, column, value string) (fo
 	if i < 0 {
 		return 0, nil
 	}
-	// The warehouse may have given a decimal more zeros.
-	plain := func(text string) string {
-		if t.Columns[i].Type.Kind == types.Decimal && strings.Contains(text, ".") {
-			return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
-		}
-		return text
-	}
 	err = t.read(ctx, file, func(row types.Row, line int) bool {
-		if row[i].Valid && plain(row[i].Text) == plain(value) {
+		if row[i].Valid && t.Columns[i].Type.SameValue(row[i].Text, value) {
 			found = line
 		}
 		return found == 0
