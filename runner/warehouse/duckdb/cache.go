@@ -1,13 +1,12 @@
 package duckdb
 
 import (
+	"fmt"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
-
-	"github.com/quern-dev/quern/dialects/types"
 )
 
 // DuckDB keeps every block that it has read or written until it reaches its memory limit, so streaming a table in or out
@@ -63,25 +62,45 @@ func (c *conn) shedBeside(sql string) (stop func()) {
 	}
 }
 
-// shed asks for a memory limit of nothing. DuckDB evicts all that it can, and then refuses because of a row that waits in an appender:
-// so no other statement ever meets that limit. A failure here only leaves the cache as it was.
+// evictor is the connection on which a database's cache is emptied. DuckDB has no statement for that, so it asks for a memory limit
+// of nothing: DuckDB evicts all that it can, and then refuses because of the ballast, so no statement ever meets that limit.
+type evictor struct {
+	mutex     sync.Mutex
+	conn      conn
+	ballasted bool
+}
+
+// ballastSQL takes 4 MiB that cannot be evicted: an index holds on to 256 KiB from its first row.
+// Less would not do, since DuckDB's running total of memory may be 2 MiB short.
+func ballastSQL() string {
+	const indexes = 16
+	columns := make([]string, indexes)
+	for i := range columns {
+		columns[i] = fmt.Sprint("c", i, " INTEGER UNIQUE DEFAULT 0")
+	}
+	return "CREATE OR REPLACE TEMPORARY TABLE quern_ballast (" + strings.Join(columns, ", ") + "); INSERT INTO quern_ballast DEFAULT VALUES"
+}
+
+// shed empties the cache where that is worth it. A failure here only leaves the cache as it was.
 func (db *database) shed() {
-	c := &conn{db: db}
-	defer mapping.Disconnect(&c.handle)
-	if mapping.Connect(db.instance, &c.handle) == mapping.StateError {
+	e := &db.evictor
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if e.conn.handle.Ptr == nil && mapping.Connect(db.instance, &e.conn.handle) == mapping.StateError {
 		return
 	}
-	if !c.worthShedding() {
+	if !e.conn.worthShedding() {
 		return
 	}
-	ballast, err := c.newAppender("SELECT * FROM "+appended, 1)
-	if err != nil {
-		return
+	if e.ballasted = e.ballasted || e.conn.run(ballastSQL()) == nil; e.ballasted {
+		_ = e.conn.run("SET memory_limit = '0B'")
 	}
-	defer ballast.close()
-	if ballast.add(types.Row{types.ValueOf("")}); ballast.send() == nil {
-		_ = c.run("SET memory_limit = '0B'")
-	}
+}
+
+// close is called once no session is left to shed.
+func (e *evictor) close() {
+	mapping.Disconnect(&e.conn.handle)
+	e.ballasted = false
 }
 
 func (c *conn) worthShedding() bool {

@@ -1,12 +1,16 @@
 package duckdb
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/quern-dev/quern/dialects/types"
@@ -22,6 +26,8 @@ func connectIn(t *testing.T, dir string) *session {
 	return s.(*session)
 }
 
+const largeTableSQL = "CREATE TABLE t AS SELECT hash(range) AS a, hash(range, 1) AS b FROM range(1500000)"
+
 func TestSheddingEmptiesTheCacheAndKeepsTheLimit(t *testing.T) {
 	s := connectIn(t, t.TempDir())
 	ask := func(sql string) []string {
@@ -32,7 +38,7 @@ func TestSheddingEmptiesTheCacheAndKeepsTheLimit(t *testing.T) {
 		return texts
 	}
 	const state = "SELECT memory_usage_bytes > 12e6, current_setting('memory_limit') FROM duckdb_memory() WHERE tag = 'BASE_TABLE'"
-	ask("CREATE TABLE t AS SELECT hash(range) AS a, hash(range, 1) AS b FROM range(1500000); CHECKPOINT")
+	ask(largeTableSQL + "; CHECKPOINT")
 	sums := ask("SELECT sum(a), sum(b) FROM t")
 	before := ask(state)
 	s.conn.db.shed()
@@ -41,6 +47,48 @@ func TestSheddingEmptiesTheCacheAndKeepsTheLimit(t *testing.T) {
 	}
 	if again := ask("SELECT sum(a), sum(b) FROM t"); !slices.Equal(again, sums) {
 		t.Errorf("the sums went from %v to %v", sums, again)
+	}
+}
+
+// DuckDB once granted the limit of nothing, whenever its inexact total happened to read 0, and every later statement failed.
+func TestTheBallastOutweighsWhatDuckDBMayMiscount(t *testing.T) {
+	s := connectIn(t, t.TempDir())
+	const limit = "SET memory_limit = '3.5MiB'"
+	if err := s.conn.run(limit + "; RESET memory_limit; " + ballastSQL()); err != nil {
+		t.Fatalf("without ballast: %v", err)
+	}
+	if err := s.conn.run(limit); err == nil || !strings.Contains(err.Error(), "Failed to change memory limit") {
+		t.Errorf("with ballast, the limit was not refused: %v", err)
+	}
+}
+
+func TestSheddingFailsNoOtherSessionAndOutlastsReopening(t *testing.T) {
+	f := sharedFile{t, t.TempDir()}
+	f.write(largeTableSQL)
+	for range 3 {
+		s, other := connectIn(t, f.dir), connectIn(t, f.dir)
+		var asking sync.WaitGroup
+		ctx, stop := context.WithCancel(t.Context())
+		asking.Go(func() {
+			for ctx.Err() == nil {
+				if _, err := other.Texts(t.Context(), "SELECT count(DISTINCT range) FROM range(1000)"); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+		for range 5 {
+			if _, err := s.Texts(t.Context(), "SELECT sum(a), sum(b) FROM t"); err != nil {
+				t.Error(err)
+			}
+			s.conn.db.shed()
+		}
+		stop()
+		asking.Wait()
+		full, err := s.Texts(t.Context(), "SELECT memory_usage_bytes > 12e6 FROM duckdb_memory() WHERE tag = 'BASE_TABLE'")
+		if f.must(errors.Join(err, s.Close(), other.Close())); full[0] != "false" {
+			t.Error("the cache is still full")
+		}
 	}
 }
 
