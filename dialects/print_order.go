@@ -2,6 +2,7 @@ package dialects
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/tree"
@@ -22,13 +23,27 @@ func (p *printer) over(window *tree.Window) string {
 	if len(order) > 0 {
 		clauses = append(clauses, "ORDER BY"+commas(p.sortKeys(order, nil)))
 	}
-	if window.Frame != "" {
-		clauses = append(clauses, window.Frame)
+	if frame := window.Frame; frame != nil {
+		clauses = append(clauses, "ROWS BETWEEN "+frameBound(frame.First)+" AND "+frameBound(frame.Last))
 	}
 	if line := strings.Join(clauses, " "); fits(line) {
 		return " OVER (" + line + ")"
 	}
 	return " OVER " + block(strings.Join(clauses, "\n"))
+}
+
+func frameBound(offset int64) string {
+	side := " FOLLOWING"
+	if offset < 0 {
+		offset, side = -offset, " PRECEDING"
+	}
+	switch offset {
+	case 0:
+		return "CURRENT ROW"
+	case tree.Unbounded:
+		return "UNBOUNDED" + side
+	}
+	return strconv.FormatInt(offset, 10) + side
 }
 
 func (p *printer) inlineOrder(order []tree.Order) string {

@@ -34,7 +34,7 @@ type limitation struct {
 var limitations = []limitation{
 	{
 		name: "aggregates apart", engines: []string{"postgres", "mysql"}, never: `(?i)(string_agg|group_concat)\(\s*DISTINCT|FULL JOIN`,
-		cases: []string{"engines/fallbacks", "steps/merge-duplicates", "core/joins-and-unions", "core/null-keys"},
+		cases: []string{"engines/fallbacks", "steps/merge-duplicates", "steps/window-frames", "core/joins-and-unions", "core/null-keys"},
 		limit: func(full func(types.Server) *dialects.Dialect, server types.Server) *dialects.Dialect {
 			d := full(server)
 			d.JoinsDistinct, d.MixesOrders, d.NestsSubqueries, d.FullJoin, d.PrefersBoundedText = false, false, false, false, true

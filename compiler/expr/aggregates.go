@@ -27,11 +27,13 @@ func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 		value = value.To(value.Type)
 	}
 	t := value.Type.Computed()
+	// Distinct over a rows frame is left to the relation, which numbers the rows first.
+	byWindows := f.Distinct && f.Over != nil && f.Over.Frame == nil
 	switch {
-	case name == "count" && f.Distinct && f.Over != nil && f.Over.OrderBy == nil:
+	case name == "count" && byWindows && f.Over.OrderBy == nil:
 		return countDistinctOver(value, f.Over)
-	case name != "min" && name != "max" && f.Distinct && f.Over != nil:
-		return Fold{Over: f.Over}.Apply(name, firstOccurrence(value, f.Over))
+	case name != "min" && name != "max" && byWindows:
+		return Fold{Over: f.Over}.Apply(name, FirstOccurrence(value, f.Over))
 	case name == "count":
 		return fold(tree.Count, tree.IntegerType, value)
 	case name == "min", name == "max":
@@ -72,9 +74,9 @@ func countDistinctOver(value *tree.Expr, window *tree.Window) *tree.Expr {
 	return Arithmetic(tree.Subtract, Arithmetic(tree.Add, rank(false), rank(true)), surplus)
 }
 
-// firstOccurrence is a value on the first row of the window that has it, and NULL on the others.
+// FirstOccurrence is a value on the first row of the window that has it, and NULL on the others.
 // A frame that starts with the partition holds that row whenever it holds any of them.
-func firstOccurrence(value *tree.Expr, window *tree.Window) *tree.Expr {
+func FirstOccurrence(value *tree.Expr, window *tree.Window) *tree.Expr {
 	partition := slices.Clip(window.PartitionBy)
 	if value.Type.Kind == types.JSON {
 		partition = append(partition, ToText(value))
@@ -100,8 +102,6 @@ func (b *binder) inside(call *syntax.Node) *binder {
 		inner.Aggregates, inner.folded = false, true
 	case !b.Windows:
 		b.fail(call, "a window function cannot stand here").WithHint("compute it in a field or a set step first")
-	case call.Distinct && name != "min" && name != "max" && call.Over.Frame != "":
-		b.fail(call, "distinct does not work over a rows frame").WithHint("leave out the frame to take every row so far")
 	}
 	return &inner
 }
@@ -126,7 +126,7 @@ func (b *binder) window(call *syntax.Node) *tree.Window {
 	}
 	partition := slices.DeleteFunc(tree.MapAll(bindAll(call.Over.PartitionBy, b.bind), Settle), isFixed)
 	window := &tree.Window{PartitionBy: slices.Concat(b.Partition, partition), OrderBy: b.orderBy(call.Over.OrderBy), Frame: call.Over.Frame}
-	if window.Frame != "" && call.Over.OrderBy == nil {
+	if window.Frame != nil && call.Over.OrderBy == nil {
 		b.fail(call, "a rows frame needs an order by")
 	}
 	return window
@@ -149,11 +149,15 @@ func aggregate(b *binder, call *syntax.Node) *tree.Expr {
 
 // JoinAll returns the aggregate that joins texts. Ties, and all if there is no order, go by the texts themselves.
 func JoinAll(text *tree.Expr, separator string, distinct bool, order ...tree.Order) *tree.Expr {
+	return Fold{Distinct: distinct}.join(text, separator, order)
+}
+
+func (f Fold) join(text *tree.Expr, separator string, order []tree.Order) *tree.Expr {
 	sorted := Sortable(text)
 	joined := tree.Nullable(tree.StringAgg, sized(text, 0), text, tree.String(separator))
 	// NULLs are skipped, so their place in the order does not matter.
 	joined.OrderBy = append(slices.Clone(order), tree.Order{Expr: sorted.WithNotNull(true)})
-	if !distinct {
+	if joined.Over = f.Over; !f.Distinct {
 		return joined
 	}
 	joined.Distinct, joined.Args[0] = true, sorted
@@ -167,13 +171,15 @@ func stringAgg(b *binder, call *syntax.Node) *tree.Expr {
 	if len(call.Args) > 1 {
 		separator = b.constantText(call.Args[1])
 	}
+	window := inner.window(call)
+	if window != nil && call.OrderBy == nil && !call.Distinct {
+		order = window.OrderBy
+	}
 	switch {
-	case call.Over != nil:
-		b.fail(call, "string_agg does not work over a window on every engine").WithHint("aggregate in another dataset and join that")
 	case call.Distinct && len(order) > 0 && (len(order) > 1 || !tree.Same(order[0].Expr, Sortable(text))):
 		b.fail(call, "with distinct, string_agg can be ordered only by the text that it joins")
-	case b.Aggregates:
-		return JoinAll(text, separator, call.Distinct, order...)
+	case b.Aggregates, window != nil:
+		return Fold{call.Distinct, window}.join(text, separator, order)
 	}
 	return Invalid()
 }
@@ -186,7 +192,7 @@ func (b *binder) ordered(call *syntax.Node) (*binder, *tree.Window) {
 	}
 	inner := b.inside(call)
 	window := inner.window(call)
-	window.Frame = ""
+	window.Frame = nil
 	return inner, window
 }
 

@@ -46,9 +46,9 @@ func asFloat(number *tree.Expr) *tree.Expr {
 	return converted
 }
 
-// asInteger64 widens an integer that the engine would compute with in fewer bits, or without a sign.
+// asInteger64 widens an integer that the engine would compute with in fewer bits.
 func asInteger64(number *tree.Expr) *tree.Expr {
-	if number.Type.Kind == types.Integer && (number.Type.Bits > 0 || number.Type.Unsigned) {
+	if number.Type.Kind == types.Integer && number.Type.Bits > 0 {
 		return number.To(tree.IntegerType)
 	}
 	return number
@@ -95,12 +95,6 @@ func floatOperand(number, other *tree.Expr) *tree.Expr {
 
 func integerArithmetic(op tree.Op, left, right *tree.Expr) *tree.Expr {
 	const digitsIn32Bits = 9
-	if left.Type.Unsigned {
-		left = asInteger64(left)
-	}
-	if right.Type.Unsigned {
-		right = asInteger64(right)
-	}
 	switch {
 	case left.Type.Bits == 0 || right.Type.Bits == 0:
 	case left.Type.Bits == 32 && right.Type.Bits == 32 && resultDigits(op, left, right) <= digitsIn32Bits:

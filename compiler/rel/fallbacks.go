@@ -44,9 +44,7 @@ func sortsApart(a, b *tree.Expr) bool {
 	if a.OrderBy == nil || b.OrderBy == nil {
 		return a.OrderBy != nil && b.Distinct || b.OrderBy != nil && a.Distinct
 	}
-	return !slices.EqualFunc(a.OrderBy, b.OrderBy, func(x, y tree.Order) bool {
-		return tree.Same(x.Expr, y.Expr) && x.Expr.NotNull == y.Expr.NotNull && x.Descending == y.Descending && x.NullsFirst == y.NullsFirst
-	})
+	return !tree.SameOrder(a.OrderBy, b.OrderBy)
 }
 
 // byEachOrder groups the relation once for each order that its aggregates have, and joins the results.
@@ -163,7 +161,7 @@ func (r *Relation) rankLongOrders(e *tree.Expr) *tree.Expr {
 }
 
 func hasLongPeers(e *tree.Expr) bool {
-	if !e.IsWindow() || e.Over.Frame != "" || !slices.Contains([]tree.Op{tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max}, e.Op) {
+	if !e.IsWindow() || e.Over.Frame != nil || !slices.Contains([]tree.Op{tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max}, e.Op) {
 		return false
 	}
 	length := 0

@@ -92,7 +92,7 @@ func (g *Grouping) group(keys []tree.FieldID) {
 		values = append(values, v)
 	}
 	slices.SortFunc(values, func(a, b value) int { return cmp.Compare(a.id, b.id) })
-	r.values, r.phase, r.costly, r.name, r.keys = values, grouped, true, r.label, keysOf(keys)
+	r.values, r.phase, r.costly, r.name, r.keys, r.unframed = values, grouped, true, r.label, keysOf(keys), nil
 }
 
 func keysOf(key []tree.FieldID) keys { return keys{unique: [][]tree.FieldID{key}} }
@@ -107,7 +107,7 @@ func (r *Relation) Distinct(ids ...tree.FieldID) {
 		r.seal(false)
 	}
 	r.keepOnly(ids...)
-	r.query.Distinct, r.phase, r.costly, r.name, r.keys = true, closed, true, r.label, keysOf(ids)
+	r.query.Distinct, r.phase, r.costly, r.name, r.keys, r.unframed = true, closed, true, r.label, keysOf(ids), nil
 }
 
 // Sort orders the rows and, if there is a limit, keeps that many after the first offset.
@@ -122,7 +122,7 @@ func (r *Relation) Sort(order []tree.Order, limit *int64, offset int64) {
 	if r.phase == closed || slices.ContainsFunc(order, awkward) {
 		r.seal(false)
 	}
-	r.query.OrderBy = nil
+	r.query.OrderBy, r.unframed = nil, nil
 	for _, key := range tree.MapOrder(order, func(key *tree.Expr) *tree.Expr { return r.resolve(expr.Strict(key)) }) {
 		// A repeated key decides nothing, and not every engine allows one.
 		if !slices.ContainsFunc(r.query.OrderBy, func(earlier tree.Order) bool { return tree.Same(earlier.Expr, key.Expr) }) {

@@ -54,7 +54,7 @@ func (r *Relation) prepare(optional, failing bool) {
 // absorb takes in another relation's fields, and returns a condition over both in terms of their sources.
 func (r *Relation) absorb(other *Relation, on *tree.Expr) *tree.Expr {
 	r.values = slices.SortedFunc(slices.Values(slices.Concat(r.values, other.values)), func(a, b value) int { return cmp.Compare(a.id, b.id) })
-	r.filtered, r.costly, r.alias, r.name = true, r.costly || other.costly, "", r.label
+	r.filtered, r.costly, r.alias, r.name, r.unframed = true, r.costly || other.costly, "", r.label, nil
 	if on == nil {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (r *Relation) unnest(array *tree.Expr, explode tree.Op, t types.Type) (elem
 	element, ordinal = r.Declare("element", made[0]), r.Declare("ordinal", made[1])
 	r.Derive(element, array.Field)
 	r.values = append(r.values, value{id: element, expr: made[0], cost: 1}, value{id: ordinal, expr: made[1], cost: 1})
-	r.costly, r.name, r.keys.unique = true, r.label, nil
+	r.costly, r.name, r.keys.unique, r.unframed = true, r.label, nil, nil
 	if r.phase == closed {
 		r.seal(false)
 	}

@@ -25,6 +25,8 @@ type Relation struct {
 	// costly is true when reading the rows twice costs much more than reading them once and keeping them.
 	costly bool
 	keys   keys
+	// unframed has the same rows, as they were before windows' frames were joined to them. Whatever changes the rows drops it.
+	unframed *Relation
 }
 
 // value is how the open SELECT computes a field.
@@ -78,7 +80,7 @@ func Read(source *tree.Source, column types.Column) *tree.Expr {
 		return source.Column(column)
 	}
 	read := t.Computed()
-	read.Restricted = t.Restricted
+	read.Restricted, read.Unsigned = t.Restricted, t.Unsigned
 	return tree.New(tree.Read, read, source.Column(column))
 }
 
@@ -163,7 +165,8 @@ func (r *Relation) Define(name string, e *tree.Expr) tree.FieldID {
 
 // DefineLowered adds a field whose faults are dealt with. It is fragile if only a filter keeps it from failing.
 func (r *Relation) DefineLowered(name string, e *tree.Expr, fragile bool) tree.FieldID {
-	return r.define(name, r.liftWindows(r.rankLongOrders(r.innerWindows(r.spellable(e, fragile), fragile))), fragile)
+	e = r.foldFrames(r.spellable(e, fragile), fragile)
+	return r.define(name, r.liftWindows(r.rankLongOrders(r.innerWindows(e, fragile))), fragile)
 }
 
 // innerWindows returns e with each window function that is inside another computed earlier, as SQL demands.
@@ -268,7 +271,7 @@ func (r *Relation) FilterLowered(condition *tree.Expr, fragile bool) {
 	if condition = r.spellable(condition, fragile); condition.Contains((*tree.Expr).IsWindow) {
 		condition = r.Ref(r.DefineLowered("wanted", condition, fragile))
 	}
-	r.Fragile = r.Fragile || fragile
+	r.Fragile, r.unframed = r.Fragile || fragile, nil
 	onAggregates := r.phase == grouped && !r.reads(condition, func(v value) bool { return !v.isFolded() }) && r.reads(condition, value.isFolded)
 	switch {
 	case onAggregates && r.fusible(condition) && (!fragile || r.query.Having == nil):

@@ -1,5 +1,7 @@
 package syntax
 
+import "github.com/quern-dev/quern/dialects/tree"
+
 // Kind is what a node is.
 type Kind uint8
 
@@ -50,6 +52,6 @@ type Order struct {
 type Window struct {
 	PartitionBy []*Node
 	OrderBy     []Order
-	// Frame is a rows clause in its standard spelling, or empty.
-	Frame string
+	// Frame is nil without a rows clause.
+	Frame *tree.Frame
 }

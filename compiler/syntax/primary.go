@@ -1,10 +1,11 @@
 package syntax
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/quern-dev/quern/dialects/tree"
 )
 
 // keywords cannot start a value, so a column with such a name needs quotes.
@@ -175,40 +176,35 @@ func (p *parser) window() *Window {
 	}
 	if start := p.peek().Start; p.accept("rows") {
 		between := p.accept("between")
-		first, from := p.frameBound()
-		last, to := "CURRENT ROW", 0
+		frame := tree.Frame{First: p.frameBound()}
 		if between {
 			p.expect("and")
-			last, to = p.frameBound()
+			frame.Last = p.frameBound()
 		}
-		if from > to || from == math.MaxInt || to == -math.MaxInt {
+		if frame.First > frame.Last || frame.First == tree.Unbounded || frame.Last == -tree.Unbounded {
 			panic(errorAt(p.since(start), "put the earlier row first", "the frame ends before it starts"))
 		}
-		window.Frame = "ROWS BETWEEN " + first + " AND " + last
+		window.Frame = &frame
 	}
 	p.expect(")")
 	return window
 }
 
-// frameBound reads one end of a frame, and returns it with its distance from the current row.
-func (p *parser) frameBound() (spelled string, offset int) {
+// frameBound reads one end of a frame, and returns its distance from the current row.
+func (p *parser) frameBound() int64 {
 	if p.accept("current", "row") {
-		return "CURRENT ROW", 0
+		return 0
 	}
 	rows, err := strconv.ParseInt(p.peek().value, 10, 32)
-	if offset = int(rows); p.sees("unbounded") {
-		offset = math.MaxInt
+	if p.sees("unbounded") {
+		rows = tree.Unbounded
 	} else if err != nil || p.peek().kind != number {
 		p.unexpected("expected unbounded, current row or a number of rows")
 	}
-	distance := p.next().value
-	if p.sees("preceding") {
-		offset = -offset
-	} else if !p.sees("following") {
+	if p.next(); p.accept("preceding") {
+		return -rows
+	} else if !p.accept("following") {
 		p.unexpected("expected preceding or following")
 	}
-	if spelled = strings.ToUpper(distance + " " + p.next().value); offset == 0 {
-		return "CURRENT ROW", 0
-	}
-	return spelled, offset
+	return rows
 }

@@ -67,6 +67,8 @@ func addFunctions(d *dialects.Dialect) {
 			return standard(e.Map(func(value *tree.Expr) *tree.Expr { return align(value, e.Type) }))
 		}
 	}
+	// Only a stored column can be unsigned here: ranks are not, and read has cast the widest types.
+	dialects.SignOperands(d, func(t types.Type) bool { return t.Unsigned && t.Native != "" })
 }
 
 // isComputed reports whether DuckDB may give a number more whole digits than its type says.

@@ -52,6 +52,7 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		},
 		tree.Extract: extract,
 	})
+	dialects.SignOperands(d, func(t types.Type) bool { return t.Unsigned })
 }
 
 func (f flavour) differs(e *tree.Expr) *tree.Expr {

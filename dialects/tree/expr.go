@@ -3,6 +3,7 @@
 package tree
 
 import (
+	"math"
 	"slices"
 
 	"github.com/quern-dev/quern/dialects/types"
@@ -59,9 +60,15 @@ type Order struct {
 type Window struct {
 	PartitionBy []*Expr
 	OrderBy     []Order
-	// Frame is a ROWS clause in standard SQL, or empty.
-	Frame string
+	// Frame is nil without a ROWS clause.
+	Frame *Frame
 }
+
+// Frame is a ROWS clause: how far its first and last rows are from the current one. Earlier rows are negative.
+type Frame struct{ First, Last int64 }
+
+// Unbounded is the distance to the end of the partition.
+const Unbounded = math.MaxInt64
 
 // Part is a piece of native SQL: text, or one of the things that stand in it.
 type Part struct {
@@ -181,7 +188,23 @@ func Same(a, b *Expr) bool {
 		return true
 	}
 	return a.Op == b.Op && a.Text == b.Text && a.Field == b.Field && a.Source == b.Source && a.Query == b.Query &&
-		a.Type == b.Type && a.IsNullLiteral() == b.IsNullLiteral() && a.Distinct == b.Distinct && a.Over == b.Over &&
-		a.Op != Native && slices.Equal(a.Path, b.Path) && slices.Equal(a.OrderBy, b.OrderBy) &&
+		a.Type == b.Type && a.IsNullLiteral() == b.IsNullLiteral() && a.Distinct == b.Distinct && SameWindow(a.Over, b.Over) &&
+		a.Op != Native && slices.Equal(a.Path, b.Path) && SameOrder(a.OrderBy, b.OrderBy) &&
 		slices.EqualFunc(a.Args, b.Args, Same)
+}
+
+// SameOrder reports whether two lists of sort keys are written alike.
+func SameOrder(a, b []Order) bool {
+	return slices.EqualFunc(a, b, func(x, y Order) bool {
+		return Same(x.Expr, y.Expr) && x.Expr.NotNull == y.Expr.NotNull && x.Descending == y.Descending && x.NullsFirst == y.NullsFirst
+	})
+}
+
+// SameWindow reports whether two OVER clauses are written alike.
+func SameWindow(a, b *Window) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	sameFrame := a.Frame == b.Frame || a.Frame != nil && b.Frame != nil && *a.Frame == *b.Frame
+	return sameFrame && slices.EqualFunc(a.PartitionBy, b.PartitionBy, Same) && SameOrder(a.OrderBy, b.OrderBy)
 }

@@ -1,0 +1,239 @@
+package rel
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/expr"
+	"github.com/quern-dev/quern/dialects/tree"
+)
+
+// Most engines can neither join texts over a window nor take distinct over a rows frame. For those, the rows are numbered,
+// each frame is joined to its members and grouped, and the result is joined back.
+
+func needsFrames(e *tree.Expr) bool {
+	return e.IsWindow() && (e.Op == tree.StringAgg || e.Distinct && !e.IsOpaque())
+}
+
+// foldFrames returns e without the aggregates that cannot stand over their windows.
+func (r *Relation) foldFrames(e *tree.Expr, fragile bool) *tree.Expr {
+	if !e.Contains(needsFrames) {
+		return e
+	}
+	if r.Fragile = r.Fragile || fragile; fragile {
+		r.FenceFilters()
+	}
+	var done, results []*tree.Expr
+	var fold func(*tree.Expr) *tree.Expr
+	fold = func(node *tree.Expr) *tree.Expr {
+		if !needsFrames(node) {
+			return node.Map(fold)
+		}
+		i := slices.IndexFunc(done, func(other *tree.Expr) bool { return tree.Same(node, other) })
+		if i < 0 {
+			i, done, results = len(done), append(done, node), append(results, r.foldFrame(node))
+		}
+		return results[i]
+	}
+	return fold(e)
+}
+
+// framing is one aggregate over a window.
+type framing struct {
+	call *tree.Expr
+	// frame counts places. Without a rows clause, rows that tie share a place.
+	frame tree.Frame
+	// part numbers the partitions and place the rows within one. Each is 0 where it makes no difference.
+	part, place tree.FieldID
+}
+
+func (r *Relation) foldFrame(call *tree.Expr) *tree.Expr {
+	f := framing{call: call, frame: tree.Frame{First: -tree.Unbounded}}
+	if call.Over.Frame != nil {
+		f.frame = *call.Over.Frame
+	}
+	if call.Op != tree.StringAgg && f.isOpen() {
+		return f.overFirstOccurrences(r)
+	}
+	own := f.number(r)
+	r.seal(false)
+	r.alias = ""
+	rows, unframed := r, cmp.Or(r.unframed, r.Fork())
+	// Reading the rows with earlier frames joined would multiply the work of an engine that runs a CTE once for each use.
+	if r.unframed != nil && !slices.ContainsFunc(Reads(call), func(id tree.FieldID) bool { return !unframed.Has(id) }) {
+		rows = unframed.Fork()
+		f.number(rows)
+		rows.seal(false)
+	}
+	frames, keys, result := f.fold(rows)
+	if keys == nil {
+		r.Join(tree.CrossJoin, frames, nil)
+	} else {
+		r.Join(tree.LeftJoin, frames, r.allEqual(own, keys))
+	}
+	if r.unframed = unframed; call.Op == tree.Count {
+		return tree.FirstOf(call.Type, r.Ref(result), tree.Int(0))
+	}
+	return r.Ref(result)
+}
+
+// number gives the rows their part and place, and returns those that they need.
+func (f *framing) number(r *Relation) []tree.FieldID {
+	window := f.call.Over
+	var byKeys []tree.Order
+	for _, key := range window.PartitionBy {
+		byKeys = append(byKeys, tree.Order{Expr: key})
+	}
+	// A number joins faster than keys that may be NULL.
+	part := expr.Ranking(tree.DenseRank, &tree.Window{OrderBy: byKeys})
+	var place *tree.Expr
+	switch {
+	case !f.isOpen() && byKeys != nil:
+		// Gaps that no frame spans keep the partitions apart. Given a second key to join on, MySQL would seek by that one alone.
+		gaps := expr.Arithmetic(tree.Multiply, part, tree.Int(max(-f.frame.First, f.frame.Last)))
+		place = expr.Ranking(tree.RowNumber, &tree.Window{OrderBy: slices.Concat(byKeys, withoutTies(f.call).OrderBy)})
+		place, byKeys = expr.Arithmetic(tree.Add, place, gaps), nil
+	case f.frame == tree.Frame{First: -tree.Unbounded, Last: tree.Unbounded}:
+	case window.Frame != nil:
+		place = expr.Ranking(tree.RowNumber, withoutTies(f.call))
+	case window.OrderBy != nil:
+		place = expr.Ranking(tree.DenseRank, window)
+	}
+	if byKeys != nil {
+		f.part = r.DefineLowered("part", part, false)
+	}
+	if place != nil {
+		f.place = r.DefineLowered("place", place, false)
+	}
+	return f.numbers()
+}
+
+func (f *framing) numbers() []tree.FieldID {
+	return slices.DeleteFunc([]tree.FieldID{f.part, f.place}, func(id tree.FieldID) bool { return id == 0 })
+}
+
+// withoutTies returns a call's window, ordered also by all that the call reads. An engine may number the rows
+// once for each use, and the numbers must agree.
+func withoutTies(call *tree.Expr) *tree.Window {
+	window := &tree.Window{PartitionBy: call.Over.PartitionBy, OrderBy: slices.Clip(call.Over.OrderBy)}
+	ties := call.OrderBy
+	if ties == nil {
+		ties = []tree.Order{{Expr: expr.Sortable(call.Args[0])}}
+	}
+	for _, tie := range ties {
+		known := slices.ContainsFunc(window.OrderBy, func(key tree.Order) bool { return tree.Same(key.Expr, tie.Expr) })
+		if reads := Reads(tie.Expr); !known && reads != nil {
+			// An aggregate's own order may pass over NULLs, which it skips. Here they take up a place.
+			tie.Expr = tie.Expr.WithNotNull(tie.Expr.Op != tree.Sorted && tie.Expr.NotNull)
+			window.OrderBy = append(window.OrderBy, tie)
+		}
+	}
+	return window
+}
+
+// isOpen reports whether the frame reaches an end of the partition.
+func (f *framing) isOpen() bool {
+	return f.frame.First == -tree.Unbounded || f.frame.Last == tree.Unbounded
+}
+
+// fromOpenEnd returns an open frame as one that starts with the partition, and the order in which it does.
+func (f *framing) fromOpenEnd(r *Relation) (*tree.Frame, []tree.Order) {
+	if f.frame.First == -tree.Unbounded {
+		return &f.frame, []tree.Order{{Expr: r.Ref(f.place)}}
+	}
+	return &tree.Frame{First: -f.frame.Last, Last: -f.frame.First}, []tree.Order{{Expr: r.Ref(f.place), Descending: true}}
+}
+
+// overFirstOccurrences needs no join, which over an open frame would be quadratic.
+func (f *framing) overFirstOccurrences(r *Relation) *tree.Expr {
+	f.place = r.DefineLowered("place", expr.Ranking(tree.RowNumber, withoutTies(f.call)), false)
+	plain := *f.call
+	plain.Distinct, plain.Over = false, &tree.Window{PartitionBy: f.call.Over.PartitionBy}
+	plain.Over.Frame, plain.Over.OrderBy = f.fromOpenEnd(r)
+	plain.Args = []*tree.Expr{expr.FirstOccurrence(f.call.Args[0], plain.Over)}
+	return &plain
+}
+
+// fold returns a row for each frame of some numbered rows, with the fields that name the frame and its aggregate.
+func (f *framing) fold(rows *Relation) (frames *Relation, keys []tree.FieldID, result tree.FieldID) {
+	frames = rows.Fork()
+	frames.Label("frames")
+	for _, id := range f.numbers() {
+		keys = append(keys, frames.twin(id))
+	}
+	if f.place != 0 {
+		frames, keys = f.joinMembers(frames, keys, rows.Fork())
+	}
+	aggregate, grouping := *f.call, frames.Grouping()
+	aggregate.Over = nil
+	result = grouping.Aggregate("folded", &aggregate).Field
+	grouping.By(keys...)
+	return frames, keys, result
+}
+
+func (f *Fields) allEqual(left, right []tree.FieldID) *tree.Expr {
+	var equal []*tree.Expr
+	for i := range left {
+		equal = append(equal, tree.Test(tree.Equal, f.Ref(left[i]), f.Ref(right[i])))
+	}
+	return tree.AllOf(equal...)
+}
+
+// joinMembers returns a row for each member of each frame, and the fields that name the frame. The last is its place.
+func (f *framing) joinMembers(frames *Relation, keys []tree.FieldID, members *Relation) (*Relation, []tree.FieldID) {
+	if frames.keepOnly(keys...); f.call.Over.Frame == nil {
+		frames.Distinct(keys...)
+	}
+	members.Named("members")
+	members.Label("members")
+	var on []*tree.Expr
+	if f.part != 0 {
+		on = append(on, frames.allEqual(keys[:1], []tree.FieldID{f.part}))
+	}
+	if !f.isOpen() {
+		var near *tree.Expr
+		frames, keys[0], near = f.inBlocks(frames, keys[0], members)
+		on = append(on, near)
+	} else if f.call.Distinct {
+		_, order := f.fromOpenEnd(members)
+		shared := []tree.FieldID{members.DefineLowered("text", f.call.Args[0], false)}
+		if f.part != 0 {
+			shared = append(shared, f.part)
+		}
+		members.keepFirst(shared, order)
+	}
+	place, member := frames.Ref(keys[len(keys)-1]), members.Ref(f.place)
+	if f.frame.First != -tree.Unbounded {
+		on = append(on, tree.Test(tree.GreaterOrEqual, member, moved(place, f.frame.First)))
+	}
+	if f.frame.Last != tree.Unbounded {
+		on = append(on, tree.Test(tree.LessOrEqual, member, moved(place, f.frame.Last)))
+	}
+	frames.Join(tree.InnerJoin, members, tree.AllOf(on...))
+	return frames, keys
+}
+
+// inBlocks cuts the places into blocks as long as a frame, so that a frame's members are in two of them. It returns a row
+// for each frame and block, the frame's place in those, and the equality that keeps the join from comparing all pairs of rows.
+func (f *framing) inBlocks(frames *Relation, place tree.FieldID, members *Relation) (*Relation, tree.FieldID, *tree.Expr) {
+	length := f.frame.Last - f.frame.First + 1
+	blockOf := func(place *tree.Expr) *tree.Expr {
+		return expr.Arithmetic(tree.Subtract, place, expr.Arithmetic(tree.Modulo, place, tree.Int(length)))
+	}
+	own := frames.Ref(place)
+	blocks, ids := frames.Union("blocks", []string{"place", "block"},
+		Branch{frames, []*tree.Expr{own, blockOf(own)}}, Branch{frames, []*tree.Expr{own, moved(blockOf(own), length)}})
+	blocks.Label("frames")
+	block := members.DefineLowered("block", blockOf(moved(members.Ref(f.place), -f.frame.First)), false)
+	return blocks, ids[0], blocks.allEqual(ids[1:], []tree.FieldID{block})
+}
+
+func moved(place *tree.Expr, by int64) *tree.Expr {
+	switch {
+	case by < 0:
+		return expr.Arithmetic(tree.Subtract, place, tree.Int(-by))
+	case by > 0:
+		return expr.Arithmetic(tree.Add, place, tree.Int(by))
+	}
+	return place
+}
