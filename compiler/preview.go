@@ -37,12 +37,15 @@ func (c *Compiler) evaluateOnce(dataset *spec.Dataset, preview *PreviewOptions) 
 	return b, b.outcome()
 }
 
-// sorted returns the dataset's rows in its own order, and at most limit of them if that is set.
+// sorted returns the dataset's rows in its own order. With a limit, they are a preview's.
 func (b *builder) sorted(limit *int64) *tree.Query {
 	rows := b.frame.Fork()
 	var order []tree.Order
 	if b.preview == nil || b.preview.Step == nil {
 		order = b.order(rows)
+	}
+	if limit != nil {
+		rows.HandOver()
 	}
 	sortedByLimit := b.dataset.Limit != nil && rows.Date == 0 && rows.IsSorted()
 	if limit != nil || order != nil && !sortedByLimit {

@@ -78,14 +78,18 @@ func (c *Compiler) Stored(dataset *spec.Dataset, reader *Reader, limit, offset i
 	if rows.Columns = visible; len(visible) == 0 {
 		return "", nil, ErrWithheld
 	}
+	columns := columnsOf(rows)
 	if limit > 0 {
 		rows.Order = append(rel.IDs(key), rows.Order...)
-		rows.Sort(rows.TotalOrder(order, nil), &limit, offset)
+		order = rows.TotalOrder(order, nil)
+	}
+	if rows.HandOver(); limit > 0 {
+		rows.Sort(order, &limit, offset)
 	} else if order != nil {
 		rows.Sort(order, nil, 0)
 	}
 	sql, err := b.site.dialect.Select(rows.Select())
-	return sql, columnsOf(rows), errors.Join(err, b.mistakes.Err())
+	return sql, columns, errors.Join(err, b.mistakes.Err())
 }
 
 // Label returns the label of one of the columns that Stored gave.

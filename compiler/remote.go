@@ -98,13 +98,9 @@ func (r *remote) rows(columns []types.Column) *rel.Frame {
 }
 
 func (r *remote) feedOf(rows *rel.Frame) (*plan.Feed, error) {
-	dialect, items := r.found.site.dialect, rows.Items()
-	for i, item := range items {
-		if dialect.LaxBooleans && item.Expr.Type.Kind == types.Boolean {
-			items[i].Expr = tree.New(tree.Add, tree.IntegerType, tree.New(tree.Retyped, tree.IntegerType, item.Expr), tree.Int(0))
-		}
-	}
-	sql, err := dialect.Select(rows.Query(items...))
+	rows = rows.Fork()
+	rows.HandOver()
+	sql, err := r.found.site.dialect.Select(rows.Select())
 	return &plan.Feed{Connection: r.found.site.name, Query: sql}, refusal(err)
 }
 

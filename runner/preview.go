@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/quern-dev/quern/catalog"
@@ -100,8 +100,8 @@ func canonical(columns []types.Column, row types.Row) {
 	for i, cell := range row {
 		switch kind := columns[i].Type.Kind; {
 		case !cell.Valid:
-		case kind == types.Boolean && cell.Text != "true" && cell.Text != "false":
-			row[i].Text = fmt.Sprint(cell.Text != "0")
+		case kind == types.Boolean && (cell.Text == "0" || cell.Text == "1"):
+			row[i].Text = strconv.FormatBool(cell.Text == "1")
 		case kind == types.TimestampTZ && len(cell.Text) >= len("2006-01-02 15:04:05") && cell.Text[len(cell.Text)-len("+00:00")] != '+':
 			row[i].Text += "+00:00"
 		}

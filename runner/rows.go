@@ -16,7 +16,7 @@ func (r *Runner) Query(ctx context.Context, connection, sql string, read func([]
 	defer r.hideSecrets(&err)
 	w := r.newWorld(ctx)
 	defer w.close()
-	w.writes = func(string) bool { return true }
+	w.writes, w.verbatim = func(string) bool { return true }, true
 	c, err := w.connect(cmp.Or(connection, spec.DefaultConnection))
 	if err != nil {
 		return asMistakes(err)

@@ -37,6 +37,8 @@ type world struct {
 	reuses bool
 	// rehearses is true for a dry run.
 	rehearses bool
+	// verbatim is true for the user's own statement, whose result has no known types.
+	verbatim bool
 }
 
 func never(string) bool { return false }
@@ -103,7 +105,8 @@ func (w *world) configure(name string) (Engine, warehouse.Config, error) {
 		if schemes = append(schemes, engine.Schemes[0]+":"); slices.Contains(engine.Schemes, strings.ToLower(scheme)) {
 			readOnly := !w.writes(name) && (engine.Embedded || !w.scratch(name))
 			return engine, warehouse.Config{
-				URL: url, Dir: w.Project.Dir, ReadOnly: readOnly, Rehearsal: w.rehearses, Tag: w.tag, LockTimeout: w.Project.LockTimeout,
+				URL: url, Dir: w.Project.Dir, ReadOnly: readOnly, Rehearsal: w.rehearses, Verbatim: w.verbatim,
+				Tag: w.tag, LockTimeout: w.Project.LockTimeout,
 			}, nil
 		}
 	}

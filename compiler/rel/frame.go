@@ -101,6 +101,17 @@ func (f *Frame) Items() []tree.Item {
 	return items
 }
 
+// HandOver readies the columns for a driver, which would give any number but 0 in a lax boolean column as true.
+func (f *Frame) HandOver() {
+	f.Columns = slices.Clone(f.Columns)
+	for i, column := range f.Columns {
+		if value := f.Ref(column.ID); f.Dialect.LaxBooleans && value.Type.Kind == types.Boolean {
+			number := tree.New(tree.Add, tree.IntegerType, tree.New(tree.Retyped, tree.IntegerType, value), tree.Int(0))
+			f.Columns[i].ID = f.DefineLowered(column.Name, number, false)
+		}
+	}
+}
+
 // Select returns the query that gives the columns.
 func (f *Frame) Select() *tree.Query { return f.Query(f.Items()...) }
 

@@ -23,7 +23,8 @@ func appendValue(dst []byte, kind types.Kind, value types.Value) []byte {
 	switch {
 	case !value.Valid:
 		return append(dst, "null"...)
-	case kind == types.Boolean && (value.Text == "true" || value.Text == "false"), kind.IsNumber() && endsInDigit(value.Text):
+	case kind == types.Boolean && (value.Text == "true" || value.Text == "false"),
+		(kind.IsNumber() || kind == types.Boolean) && endsInDigit(value.Text):
 		return append(dst, value.Text...)
 	case kind == types.JSON:
 		if embedded := jsontext.Value(value.Text); embedded.Compact(jsontext.AllowInvalidUTF8(false)) == nil {

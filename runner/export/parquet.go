@@ -40,7 +40,7 @@ func writeParquet(ctx context.Context, path string, columns []types.Column, rows
 	if _, err := session.Exec(ctx, "CREATE TABLE staged ("+strings.Join(definitions, ", ")+")"); err != nil {
 		return 0, err
 	}
-	count, err := session.Load(ctx, staged, measured(rows, measures))
+	count, err := session.Load(ctx, staged, measured(columns, rows, measures))
 	if err != nil {
 		return 0, err
 	}
@@ -74,10 +74,14 @@ func parquetType(t types.Type) string {
 // measure is the most digits that a column's values have before and after the point.
 type measure struct{ whole, scale int }
 
-func measured(rows types.Stream, measures []*measure) types.Stream {
+// measured fills in the measures as the rows pass, and stops at a boolean that is really a number.
+func measured(columns []types.Column, rows types.Stream, measures []*measure) types.Stream {
 	return func(yield func(types.Row, error) bool) {
 		for row, err := range rows {
 			for i, value := range row {
+				if columns[i].Type.Kind == types.Boolean && endsInDigit(value.Text) {
+					err = fmt.Errorf("%s is declared as a boolean, but holds %s; export CSV or JSON Lines, which can hold both", columns[i].Name, value.Text)
+				}
 				if m := measures[i]; m != nil && value.Valid {
 					whole, fraction, _ := strings.Cut(strings.TrimLeft(value.Text, "-0"), ".")
 					if m.whole, m.scale = max(m.whole, len(whole)), max(m.scale, len(fraction)); !endsInDigit(value.Text) {

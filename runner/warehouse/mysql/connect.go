@@ -80,7 +80,7 @@ func driverConfig(address base.Address, config warehouse.Config) (*driver.Config
 	settings.MaxAllowedPacket = 1 << 30 // the server's own limit is the one that counts
 	settings.Logger = &driver.NopLogger{}
 	settings.ConnectionAttributes = "program_name:" + strings.ReplaceAll(cmp.Or(config.Tag, "quern"), ",", " ")
-	return settings, settings.Apply(driver.TinyInt1IsBool(true))
+	return settings, settings.Apply(driver.TinyInt1IsBool(!config.Verbatim))
 }
 
 // factsSQL asks, by way of CONVERT, for the server's default utf8mb4 collation.
