@@ -10,6 +10,7 @@ import (
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 // executor sends one dataset's statements, and keeps what they produce.
@@ -139,7 +140,8 @@ func (x *executor) write(statement plan.Statement) (err error) {
 
 // explain adds to a statement's error what it was for, or what to do.
 func explain(statement plan.Statement, err error) error {
-	if err != nil && statement.Failure != "" && !transient(err) && !errors.As(err, new(restartError)) {
+	applies := statement.Failure != "" && (!statement.ProvesUnique || errors.Is(err, warehouse.ErrRepeated))
+	if err != nil && applies && !transient(err) && !errors.As(err, new(restartError)) {
 		return verdictError{fmt.Errorf("%s: %w", statement.Failure, err)}
 	}
 	return wrap(statement.Purpose, err)

@@ -60,6 +60,14 @@ func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 	return fold(tree.Sum, types.DecimalOf(types.MaxPrecision, t.Scale), value)
 }
 
+// Only returns the aggregate for a value that at most one row of its group has. Its type need have no order.
+func Only(value *tree.Expr) *tree.Expr {
+	if value.Type.Kind == types.Other {
+		return tree.Nullable(tree.Max, tree.TextType, sortableText(value)).To(value.Type)
+	}
+	return Fold{}.Apply("max", value)
+}
+
 // countDistinctOver adds a value's rank from either end, because few engines take distinct over a window.
 func countDistinctOver(value *tree.Expr, window *tree.Window) *tree.Expr {
 	if kind := value.Type.Kind; kind == types.JSON || value.Op == tree.Literal {

@@ -123,14 +123,22 @@ func (b *binder) plainOrder() (tree.Order, bool) {
 	if mistake != nil || len(rest) > 0 {
 		return tree.Order{}, false
 	}
-	return tree.Order{Expr: Sortable(column), Descending: descending}, true
+	return tree.Order{Expr: orderKey(column), Descending: descending}, true
+}
+
+// orderKey leaves a type that only the engine knows in the engine's order: as text, 10 days would come before 9.
+func orderKey(value *tree.Expr) *tree.Expr {
+	if value.Type.Kind == types.Other {
+		return value
+	}
+	return Sortable(value)
 }
 
 func (b *binder) order(key syntax.Order) tree.Order {
 	if key.Node.Kind == syntax.Number {
 		b.fail(key.Node, "a sort key cannot be a number").WithHint("name the column")
 	}
-	return tree.Order{Expr: Sortable(b.bind(key.Node)), Descending: key.Descending, NullsFirst: key.NullsFirst}
+	return tree.Order{Expr: orderKey(b.bind(key.Node)), Descending: key.Descending, NullsFirst: key.NullsFirst}
 }
 
 func (b *binder) syntaxError(mistake *syntax.Error) *tree.Expr {

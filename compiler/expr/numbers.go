@@ -276,9 +276,10 @@ func extreme(t types.Type, values []*tree.Expr, pick func(types.Type, []*tree.Ex
 	case types.Boolean:
 		numbers := tree.MapAll(values, func(e *tree.Expr) *tree.Expr { return byTruth(e, tree.Int(1), tree.Int(0)) })
 		return tree.Test(tree.Equal, pick(tree.IntegerType, numbers), tree.Int(1))
-	case types.JSON, types.UUID, types.Other, types.Binary:
-		texts := tree.MapAll(values, func(e *tree.Expr) *tree.Expr { return Sortable(e.To(tree.TextType)) })
-		return pick(tree.TextType, texts).To(t)
+	case types.JSON, types.UUID, types.Binary:
+		return pick(tree.TextType, tree.MapAll(values, sortableText)).To(t)
 	}
 	return pick(t, values)
 }
+
+func sortableText(value *tree.Expr) *tree.Expr { return Sortable(value.To(tree.TextType)) }

@@ -97,7 +97,7 @@ func (l *loader) createIndexes(indexes []dialects.Index) {
 		statement.Undo.SQL = l.Dialect.OnIndex(l.Dialect.DropIndex, l.table, index)
 		if index.Key {
 			statement.Purpose, statement.SQL = "index the key, which also proves it unique", l.Dialect.OnIndex(l.Dialect.CreateKey, l.table, index)
-			statement.Failure = l.repeatedKeys()
+			statement.Failure, statement.ProvesUnique = l.repeatedKeys(), true
 		}
 		l.Add(statement)
 	}

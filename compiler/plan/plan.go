@@ -93,6 +93,8 @@ type Statement struct {
 	Undo  Undo
 	// Failure explains a Forbid's rows, or what to do when another statement fails.
 	Failure string
+	// ProvesUnique marks a statement whose Failure is true only if it met a repeated key.
+	ProvesUnique bool
 	// Check marks one of the user's checks. They all run before any fails the dataset.
 	Check bool
 	// AboutTarget marks a question whose answer only matters to a run on this very warehouse.

@@ -127,7 +127,7 @@ func (m *merger) position() *tree.Expr {
 
 // only returns the aggregate that gives a value from the one row of a group that meets a condition.
 func only(condition, value *tree.Expr) *tree.Expr {
-	return expr.Fold{}.Apply("max", tree.When(value.Type.Computed(), condition, value))
+	return expr.Only(tree.When(value.Type.Computed(), condition, value))
 }
 
 func (m *merger) keep(way string, column rel.Column) *tree.Expr {

@@ -89,7 +89,7 @@ func (s *step) pivotFold(pivot spec.Pivot, by, value *tree.Expr, rows []rel.Colu
 		}
 		place := s.rowNumber("place", append(s.frame.Refs(s.frame.WithDate(rel.IDs(rows)...)...), expr.Exact(by)), order)
 		s.frame.Filter(tree.Test(tree.Equal, place, tree.Int(1)))
-		name = "max"
+		return func(condition *tree.Expr) *tree.Expr { return only(condition, value) }
 	}
 	return func(condition *tree.Expr) *tree.Expr {
 		cell := tree.When(value.Type.Computed(), condition, value)

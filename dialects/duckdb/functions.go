@@ -97,6 +97,10 @@ func cast(e *tree.Expr) *tree.Expr {
 		return dialects.Fill(e, "CAST(CAST({0} AS TEXT) AS {type})") // a direct cast takes 1.005 to 1.00
 	case from.Kind == types.Float && to.Kind == types.Text:
 		return dialects.Fill(e, `regexp_replace(CAST({0} AS TEXT), '[.]0$', '')`)
+	case from.Kind == types.Binary && to.Kind == types.Text:
+		return dialects.Fill(e, "lower(hex({0}))")
+	case from.Kind == types.Text && to.Kind == types.Binary:
+		return dialects.Fill(e, "unhex({0})")
 	case from.Kind == types.Decimal && to.Kind == types.Text:
 		// With no room for a whole digit, DuckDB leaves out the zero before the point.
 		return dialects.Fill(e, fmt.Sprintf("CAST(CAST({0} AS DECIMAL(38, %d)) AS TEXT)", stored(from).Scale))

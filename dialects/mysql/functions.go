@@ -15,6 +15,8 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		tree.Differs:  f.differs,
 		tree.Least:    dialects.SkipNulls("LEAST"),
 		tree.Greatest: dialects.SkipNulls("GREATEST"),
+		tree.Min:      extreme("MIN"),
+		tree.Max:      extreme("MAX"),
 		tree.NullIf:   nullIf,
 		tree.Cast:     f.cast,
 		tree.Parses:   parses,
@@ -83,6 +85,8 @@ func (f flavour) cast(e *tree.Expr) *tree.Expr {
 		return value
 	case to.Kind == types.Text:
 		return toText(e)
+	case from.Kind == types.Text && isBytes(to):
+		return dialects.Fill(e, "UNHEX({0})")
 	case to.Kind == types.UUID:
 		return dialects.Fill(e, "LOWER({0})")
 	case to.Kind == types.JSON:
@@ -100,9 +104,20 @@ func (f flavour) cast(e *tree.Expr) *tree.Expr {
 	return dialects.Fill(e, "CAST({0} AS {type})")
 }
 
+// isBytes also holds for spatial types and vectors. Read as characters, most bytes would turn into NULL.
+func isBytes(t types.Type) bool {
+	return t.Kind == types.Binary || t.Kind == types.Other && !strings.HasPrefix(t.Native, "inet")
+}
+
 // toText uses CONCAT, whose result takes on the collation of the text that it meets. A CAST's would clash with it.
 func toText(e *tree.Expr) *tree.Expr {
-	switch from := e.Args[0].Type; from.Kind {
+	from := e.Args[0].Type
+	if isBytes(from) {
+		return dialects.Fill(e, "LOWER(HEX({0}))")
+	} else if strings.HasPrefix(from.Native, "bit") {
+		return dialects.Fill(e, "CONCAT({0})", plainNumber(e.Args[0]))
+	}
+	switch from.Kind {
 	case types.Timestamp, types.Time:
 		full := "CAST({0} AS " + map[types.Kind]string{types.Timestamp: "DATETIME(6)", types.Time: "TIME(6)"}[from.Kind] + ")"
 		return dialects.Fill(e, "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM "+full+"))")
@@ -110,10 +125,28 @@ func toText(e *tree.Expr) *tree.Expr {
 		return dialects.Fill(e, "CONCAT({0})", e.Args[0].To(from))
 	case types.Float:
 		return dialects.Fill(e, "REPLACE(REPLACE({0}, 'e', 'e+'), '+-', '-')")
-	case types.JSON, types.Binary:
+	case types.JSON:
 		return dialects.Fill(e, "CAST({0} AS CHAR)")
 	}
 	return dialects.Fill(e, "CONCAT({0})")
+}
+
+// plainNumber takes a number out of BIT, whose text is its bytes, and out of ZEROFILL. Both are unsigned.
+func plainNumber(number *tree.Expr) *tree.Expr {
+	if number.Type.Unsigned {
+		return number.To(number.Type.Computed())
+	}
+	return number
+}
+
+// extreme takes a moment out of TIMESTAMP, whose NULL would become a zero date in a group's running result and fail a load.
+func extreme(name string) dialects.Spelling {
+	return func(e *tree.Expr) *tree.Expr {
+		if moment := e.Args[0]; moment.Type.Kind == types.TimestampTZ && !moment.NotNull {
+			e = dialects.WithArgs(e, dialects.Fill(moment, "CAST({0} AS DATETIME(6))", moment))
+		}
+		return dialects.AsFunction(name)(e)
+	}
 }
 
 func parses(e *tree.Expr) *tree.Expr {

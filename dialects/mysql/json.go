@@ -133,7 +133,7 @@ func (f flavour) jsonSource(value *tree.Expr) *tree.Expr {
 	case t.Kind == types.Decimal && t.Scale > 0:
 		return dialects.Fill(value, "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {0}))", value.To(t))
 	}
-	return dialects.Call("CONCAT", tree.TextType, value)
+	return dialects.Call("CONCAT", tree.TextType, plainNumber(value))
 }
 
 func (f flavour) toJSON(e *tree.Expr) *tree.Expr {
@@ -147,7 +147,7 @@ func (f flavour) toJSON(e *tree.Expr) *tree.Expr {
 func (f flavour) embedded(e *tree.Expr) *tree.Expr {
 	if e.Op == tree.ToJSON && (e.Args[0].Type.Kind == types.Text || e.Args[0].Type.Kind == types.Integer) && e.Args[0].Op != tree.Sum {
 		if plain := e.Args[0]; !f.mariaDB || plain.Op == tree.Column || plain.Op == tree.Literal {
-			return plain
+			return plainNumber(plain)
 		}
 	}
 	if f.mariaDB && !e.IsNullLiteral() {

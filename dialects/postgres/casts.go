@@ -22,6 +22,10 @@ func cast(e *tree.Expr) *tree.Expr {
 		return e.Args[0].To(tree.TextType).To(to) // a direct cast keeps only 15 digits
 	case from.Kind == types.Decimal && to.Kind == types.Text && !from.IsUnbounded():
 		return dialects.Fill(e, "CAST(ROUND({0}, {1}) AS TEXT)", e.Args[0], tree.Int(from.Scale))
+	case from.Kind == types.Binary && to.Kind == types.Text:
+		return dialects.Fill(e, "encode({0}, 'hex')")
+	case from.Kind == types.Text && to.Kind == types.Binary:
+		return dialects.Fill(e, "decode({0}, 'hex')")
 	case to.Kind == types.Text:
 		return dialects.Fill(e, "CAST({0} AS TEXT)")
 	}

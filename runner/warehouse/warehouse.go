@@ -22,6 +22,8 @@ var (
 	ErrLockTimeout = errors.New("timed out waiting for a lock")
 	// ErrStatement means that the server understood a statement and found it invalid: its syntax, a name or a type.
 	ErrStatement = errors.New("invalid statement")
+	// ErrRepeated means that a unique index could not be made, because two rows have the same key.
+	ErrRepeated = errors.New("repeated key")
 	// ErrDisconnected means that the connection was lost, so the outcome of the last statement is unknown.
 	ErrDisconnected = errors.New("connection lost")
 )

@@ -15,6 +15,7 @@ var classes = map[string]error{
 	"40P01": warehouse.ErrDeadlock,
 	"40001": warehouse.ErrDeadlock, // serialization failure
 	"55P03": warehouse.ErrLockTimeout,
+	"23505": warehouse.ErrRepeated,
 	"42":    warehouse.ErrStatement,    // syntax, names, types and permissions
 	"3F":    warehouse.ErrStatement,    // unknown schema
 	"0A":    warehouse.ErrStatement,    // not supported

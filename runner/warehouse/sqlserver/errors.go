@@ -42,6 +42,8 @@ func classify(err error) error {
 			return base.Classed(warehouse.ErrDisconnected, err)
 		case one.Number == 1205 || one.Number == 3960:
 			return base.Classed(warehouse.ErrDeadlock, err)
+		case one.Number == 1505:
+			return base.Classed(warehouse.ErrRepeated, err)
 		case one.Number == 1222:
 			return base.Classed(warehouse.ErrLockTimeout, err)
 		case one.Class == badSyntax, one.Class == noPermission && one.Number < 1000, slices.Contains(invalidStatement, one.Number):
