@@ -184,28 +184,6 @@ func RequireOrder(d *Dialect, constant string) {
 	}
 }
 
-// SignOperands casts an unsigned number wherever the engine would make the result unsigned too, and so fail below zero.
-func SignOperands(d *Dialect, unsigned func(types.Type) bool) {
-	signed := func(value *tree.Expr) *tree.Expr {
-		if unsigned(value.Type) {
-			return value.To(value.Type.Computed())
-		}
-		return value
-	}
-	for _, op := range []tree.Op{tree.Add, tree.Subtract, tree.Multiply, tree.Modulo, tree.Negate, tree.Abs, tree.Round, tree.Floor, tree.Ceil,
-		tree.Coalesce, tree.NullIf, tree.Least, tree.Greatest, tree.Min, tree.Max, tree.Lag, tree.Lead} {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr { return spell(WithArgs(e, tree.MapAll(e.Args, signed)...)) }
-	}
-	align := d.Align
-	d.Align = func(value *tree.Expr, t types.Type) *tree.Expr {
-		if value = signed(value); align != nil {
-			return align(value, t)
-		}
-		return value
-	}
-}
-
 // SameKeyByCoalesce spells SameKey as two equalities, for engines that hash on nothing else.
 func SameKeyByCoalesce(e *tree.Expr) *tree.Expr {
 	var values, nulls []*tree.Expr

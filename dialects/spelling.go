@@ -106,7 +106,7 @@ func Escape(e *tree.Expr, oldNew ...string) *tree.Expr {
 		if e.IsConstant() {
 			e = tree.String(strings.ReplaceAll(e.Text, pair[0], pair[1]))
 		} else {
-			e = tree.New(tree.Replace, tree.TextType, e, tree.String(pair[0]), tree.String(pair[1]))
+			e = tree.New(tree.Replace, types.Type{Kind: types.Text, Collation: e.Type.Collation}, e, tree.String(pair[0]), tree.String(pair[1]))
 		}
 	}
 	return e

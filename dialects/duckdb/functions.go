@@ -67,6 +67,7 @@ func addFunctions(d *dialects.Dialect) {
 			return standard(e.Map(func(value *tree.Expr) *tree.Expr { return align(value, e.Type) }))
 		}
 	}
+	dialects.SearchExactly(d, func(t types.Type) bool { return t.Collation != "" }, tree.Position)
 	// Only a stored column can be unsigned here: ranks are not, and read has cast the widest types.
 	dialects.SignOperands(d, func(t types.Type) bool { return t.Unsigned && t.Native != "" })
 }

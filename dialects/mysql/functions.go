@@ -54,6 +54,7 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		},
 		tree.Extract: extract,
 	})
+	f.matchCollations(d)
 	dialects.SignOperands(d, func(t types.Type) bool { return t.Unsigned })
 }
 
@@ -170,25 +171,6 @@ func (f flavour) read(e *tree.Expr) *tree.Expr {
 		return f.uncollated(column)
 	}
 	return column
-}
-
-func (f flavour) exact(e *tree.Expr) *tree.Expr { return f.byCodePoint(e.Args[0]) }
-
-func (f flavour) byCodePoint(text *tree.Expr) *tree.Expr {
-	template := "CONVERT({0} USING utf8mb4) COLLATE "
-	switch {
-	case text.IsNullLiteral(), text.Op == tree.Column && text.Type.Collation == f.exactCollation:
-		return text
-	case text.IsConstant():
-		template = "_utf8mb4{0} COLLATE "
-	case text.Op == tree.Column && strings.HasPrefix(text.Type.Collation, "utf8mb4_"):
-		template = "{0} COLLATE "
-	}
-	return dialects.FillAt(tree.Postfix, text, template+f.exactCollation, text)
-}
-
-func (f flavour) collated(e *tree.Expr) *tree.Expr {
-	return dialects.FillAt(tree.Postfix, e, "{0!} COLLATE "+f.unicode(e.Type.Collation))
 }
 
 // stringAgg sorts by no NULL, because GROUP_CONCAT does not take two of them for a tie.

@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
@@ -37,17 +36,6 @@ func (f flavour) stored(t types.Type) types.Type {
 		}
 	}
 	return t
-}
-
-// unicode returns a collation that holds all of Unicode and compares like the given one.
-func (f flavour) unicode(collation string) string {
-	switch {
-	case strings.HasPrefix(collation, "utf8mb4_"):
-		return collation
-	case strings.HasSuffix(collation, "_bin"), strings.HasSuffix(collation, "_cs"):
-		return "utf8mb4_bin"
-	}
-	return f.collation
 }
 
 func (f flavour) typeName(t types.Type) string {

@@ -38,6 +38,7 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Sorted:        sorted(d.Server),
 		tree.Collated:      collated(d.Server),
 		tree.Length:        dialects.AsFunction("LENGTH"),
+		tree.Position:      dialects.AsFunction("STRPOS"), // POSITION takes no COLLATE
 		tree.Trim:          dialects.AsFunction("BTRIM"),
 		tree.ReplaceFolded: replaceFolded,
 		tree.StringAgg:     stringAgg,
@@ -59,6 +60,7 @@ func addFunctions(d *dialects.Dialect) {
 		d.Functions[op] = func(e *tree.Expr) *tree.Expr { return standard(e.Map(unpadded)) }
 	}
 	d.Align = func(value *tree.Expr, _ types.Type) *tree.Expr { return unpadded(value) }
+	dialects.SearchExactly(d, func(t types.Type) bool { return t.Collation != "" || t.Native == "citext" }, tree.Position, tree.Replace, tree.SplitPart)
 }
 
 func unpadded(e *tree.Expr) *tree.Expr {

@@ -29,7 +29,7 @@ func Classed(class, err error) error {
 	switch {
 	case class == nil || errors.Is(err, class):
 		return err
-	case errors.Is(class, warehouse.ErrStatement):
+	case errors.Is(class, warehouse.ErrStatement), errors.Is(class, warehouse.ErrRepeated):
 		return &classified{message: err.Error(), causes: []error{class, err}}
 	}
 	return fmt.Errorf("%w: %w", class, err)
