@@ -55,8 +55,8 @@ type Definitions struct {
 
 // Automatic is a column that the database fills.
 type Automatic struct {
-	// Definition follows the column's name.
-	Definition string
+	// Definition follows the column's name. InNewTable, if set, takes its place in CREATE TABLE.
+	Definition, InNewTable string
 	// Before and After are the statements around the column's creation. What they make goes with the table.
 	Before, After []string
 	// Fixed is a reason why the column cannot be added to a table that exists, if it cannot.

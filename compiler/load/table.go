@@ -102,7 +102,7 @@ func (l *loader) create() {
 	}
 	definitions, automatic := l.definitions(plainColumns), false
 	for i, column := range columns {
-		column.Type, definitions[i].Definition = definitions[i].Type, column.automatic.Definition
+		column.Type, definitions[i].Definition = definitions[i].Type, cmp.Or(column.automatic.InNewTable, column.automatic.Definition)
 		automatic = automatic || column.automatic.Definition != ""
 		l.expect(column)
 		l.defineAll("prepare "+column.Name, column.automatic.Before)

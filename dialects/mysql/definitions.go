@@ -18,7 +18,8 @@ func (f flavour) addDefinitions(d *dialects.Dialect) {
 	d.InlineIndex, d.IndexColumns = "INDEX {name} ({columns})", indexColumns
 	d.Begin = "START TRANSACTION"
 	d.Identity = func(*dialects.Dialect, tree.Table, string) dialects.Automatic {
-		return dialects.Automatic{Definition: "BIGINT NOT NULL AUTO_INCREMENT UNIQUE"}
+		// A server that generates a primary key where there is none would make a second auto-number column, and refuse the table.
+		return dialects.Automatic{Definition: "BIGINT NOT NULL AUTO_INCREMENT UNIQUE", InNewTable: "BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY"}
 	}
 	// A trigger needs SUPER under the default binary log. Only TIMESTAMP is right whatever the writer's time zone.
 	d.AmendedDate = func(*dialects.Dialect, tree.Table, string) dialects.Automatic {

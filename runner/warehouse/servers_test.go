@@ -99,12 +99,15 @@ func TestPostgresOverridesTheDatabasesSettings(t *testing.T) {
 	for _, setting := range []string{
 		"timezone = 'Asia/Kathmandu'", "datestyle = 'German'", "extra_float_digits = -5", "standard_conforming_strings = off",
 		"default_transaction_isolation = 'serializable'", "bytea_output = 'escape'",
+		"intervalstyle = 'sql_standard'", "array_nulls = off", "quote_all_identifiers = on",
 	} {
 		Exec(t, admin, "ALTER DATABASE "+database+" SET "+setting)
 	}
 	s := e.OpenConfig(t, warehouse.Config{URL: strings.Replace(address, "postgres://", "postgresql://", 1), Tag: "run '7'"})
 	wantRows(t, s, `SELECT timestamptz '2024-01-31 10:00', 0.1::float8 + 0.2, '\', 'a'::bytea, current_setting('transaction_isolation'), current_setting('application_name')`,
 		`2024-01-31 10:00:00+00:00|0.30000000000000004|\|61|read committed|run '7'`)
+	wantRows(t, s, `SELECT CAST(interval '-1 day 2 hours' AS text), ('{NULL}'::text[])[1] IS NULL, format_type('date'::regtype, NULL)`,
+		`-1 days +02:00:00|true|date`)
 }
 
 func TestErrorsAfterTheFirstRowAreNotLost(t *testing.T) {

@@ -84,10 +84,13 @@ func driverConfig(address base.Address, config warehouse.Config) (*driver.Config
 }
 
 // factsSQL asks, by way of CONVERT, for the server's default utf8mb4 collation.
+// Only MySQL 8.0.30 and later run what is in a /*!80030 comment.
 const factsSQL = `SELECT VERSION(), DATABASE(), CONNECTION_ID(), @@collation_database, @@collation_server,
-  COLLATION(CONVERT('' USING utf8mb4)), @@local_infile, @@max_allowed_packet, GET_LOCK('%s', 0)`
+  COLLATION(CONVERT('' USING utf8mb4)), @@local_infile, @@max_allowed_packet, GET_LOCK('%s', 0),
+  0 /*!80030 + (@@sql_require_primary_key AND NOT @@sql_generate_invisible_primary_key) */`
 
 // settingsSQL keeps max_sort_length well within the sort buffer, which must hold fifteen rows' keys.
+// It hides the primary keys that the server generates, which are no part of anyone's rows.
 const settingsSQL = `SET NAMES utf8mb4 COLLATE %s, time_zone = '+00:00', autocommit = 1,
   sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_ENGINE_SUBSTITUTION,NO_AUTO_VALUE_ON_ZERO',
   group_concat_max_len = 1073741824,
@@ -96,7 +99,8 @@ const settingsSQL = `SET NAMES utf8mb4 COLLATE %s, time_zone = '+00:00', autocom
   lock_wait_timeout = %[2]d, innodb_lock_wait_timeout = %[2]d,
   default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB,
   sql_safe_updates = 0, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, sql_notes = 1,
-  net_read_timeout = 3600, net_write_timeout = 3600`
+  net_read_timeout = 3600, net_write_timeout = 3600
+  /*!80030 , show_gipk_in_create_table_and_information_schema = 0 */`
 
 // hashJoinsSQL lets MariaDB join without an index in less than quadratic time, as MySQL does on its own.
 const hashJoinsSQL = `,
@@ -123,7 +127,7 @@ func open(ctx context.Context, settings *driver.Config, config warehouse.Config)
 }
 
 func (s *session) setUp(ctx context.Context, config warehouse.Config) error {
-	facts, err := s.One(ctx, fmt.Sprintf(factsSQL, s.token), 9)
+	facts, err := s.One(ctx, fmt.Sprintf(factsSQL, s.token), 10)
 	if err != nil {
 		return err
 	}
@@ -147,6 +151,10 @@ func (s *session) setUp(ctx context.Context, config warehouse.Config) error {
 	}
 	if _, err := s.Exec(ctx, settings); err != nil {
 		return err
+	}
+	if keysRequired := facts[9] == "1"; keysRequired {
+		// Without the right to set this, the server's refusal of the first table says why.
+		_, _ = s.Exec(ctx, "SET sql_generate_invisible_primary_key = 1")
 	}
 	transactions := "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
 	if config.ReadOnly {

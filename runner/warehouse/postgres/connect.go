@@ -99,6 +99,9 @@ const setUpSQL = `SELECT current_setting('server_version'), current_schema(), cu
   set_config('DateStyle', 'ISO, MDY', false),
   set_config('extra_float_digits', '3', false),
   set_config('standard_conforming_strings', 'on', false),
+  set_config('IntervalStyle', 'postgres', false),
+  set_config('array_nulls', 'on', false),
+  set_config('quote_all_identifiers', 'off', false),
   set_config('jit', 'off', false),
   set_config('default_transaction_isolation', 'read committed', false),
   set_config('lock_timeout', '%d', false),
@@ -113,7 +116,7 @@ func open(ctx context.Context, settings pq.Config, config warehouse.Config) (war
 	}
 	s := &session{conn: conn, named: settings.ApplicationName != cmp.Or(config.Tag, "quern")}
 	s.Session = base.NewSession(conn, base.Engine{Classify: classify, Ended: s.ended, Lock: lockSQL, Unlock: unlockSQL})
-	facts, err := s.One(ctx, fmt.Sprintf(setUpSQL, max(base.LockTimeout(config).Milliseconds(), 1), config.ReadOnly), 17)
+	facts, err := s.One(ctx, fmt.Sprintf(setUpSQL, max(base.LockTimeout(config).Milliseconds(), 1), config.ReadOnly), 20)
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
