@@ -72,7 +72,7 @@ func (s *site) find(name types.TableName) (*schema, types.TableName, *types.Tabl
 	if err != nil {
 		return nil, name, nil, err
 	}
-	created := types.TableName{Schema: in.Name, Name: s.dialect.Fold(name.Name)}
+	created := types.TableName{Schema: in.Name, Name: s.dialect.FoldTable(name.Name)}
 	candidates := in.named(name.Name).tables
 	for _, table := range candidates {
 		if len(candidates) == 1 || table.Name == created {

@@ -62,6 +62,14 @@ func (n *Names) Fold(name string) string {
 	return name
 }
 
+// FoldTable is Fold for a table or a schema.
+func (d *Dialect) FoldTable(name string) string {
+	if d.Server.LowersTables {
+		return strings.ToLower(name)
+	}
+	return d.Fold(name)
+}
+
 // Quote spells a name exactly, in quotes only if it needs them.
 func (n *Names) Quote(name string) string {
 	lower := strings.ToLower(name)

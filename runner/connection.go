@@ -77,7 +77,7 @@ func (c *connection) contents(name string) (*schemaContents, error) {
 	}
 	exists := name == c.dialect.Server.Schema
 	if !exists {
-		exact = c.dialect.Fold(name)
+		exact = c.dialect.FoldTable(name)
 		alike := slices.DeleteFunc(slices.Clone(c.schemaNames), func(other string) bool { return !strings.EqualFold(other, name) })
 		if exists = len(alike) == 1 || slices.Contains(alike, exact); len(alike) == 1 {
 			exact = alike[0]

@@ -62,6 +62,8 @@ type Server struct {
 	SortsByCodePoint bool
 	// UsesICU is true when that collation changes letter case by ICU's rules.
 	UsesICU bool
+	// LowersTables is true when the names of tables and schemas are stored in lower case, however they are written.
+	LowersTables bool
 }
 
 // ColumnNames returns each column's name, in order.

@@ -87,7 +87,7 @@ func driverConfig(address base.Address, config warehouse.Config) (*driver.Config
 // Only MySQL 8.0.30 and later run what is in a /*!80030 comment.
 const factsSQL = `SELECT VERSION(), DATABASE(), CONNECTION_ID(), @@collation_database, @@collation_server,
   COLLATION(CONVERT('' USING utf8mb4)), @@local_infile, @@max_allowed_packet, GET_LOCK('%s', 0),
-  0 /*!80030 + (@@sql_require_primary_key AND NOT @@sql_generate_invisible_primary_key) */`
+  0 /*!80030 + (@@sql_require_primary_key AND NOT @@sql_generate_invisible_primary_key) */, @@lower_case_table_names`
 
 // settingsSQL keeps max_sort_length well within the sort buffer, which must hold fifteen rows' keys.
 // It hides the primary keys that the server generates, which are no part of anyone's rows.
@@ -127,11 +127,11 @@ func open(ctx context.Context, settings *driver.Config, config warehouse.Config)
 }
 
 func (s *session) setUp(ctx context.Context, config warehouse.Config) error {
-	facts, err := s.One(ctx, fmt.Sprintf(factsSQL, s.token), 10)
+	facts, err := s.One(ctx, fmt.Sprintf(factsSQL, s.token), 11)
 	if err != nil {
 		return err
 	}
-	s.Info = types.Server{Product: "mysql", Schema: facts[1]}
+	s.Info = types.Server{Product: "mysql", Schema: facts[1], LowersTables: facts[10] == "1"}
 	s.Info.Major, s.Info.Minor = base.Version(facts[0])
 	if strings.Contains(facts[0], "MariaDB") {
 		s.Info.Product = "mariadb"

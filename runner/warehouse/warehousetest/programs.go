@@ -56,7 +56,8 @@ var mariadbProgram = program{
 		return mysqlCommand(filepath.Clean(install), s, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve",
 			"--innodb-flush-method=nosync", "--innodb-log-file-size=16M", "--debug-no-sync")
 	},
-	serve: mysqlServe,
+	// This one stores the names of tables in lower case, as servers on Windows do. The MySQL server keeps their case.
+	serve: func(s *server) []string { return append(mysqlServe(s), "--lower-case-table-names=1") },
 	hasty: append([]string{"--debug-no-sync"}, innodbHasty...),
 }
 
