@@ -27,7 +27,8 @@ func (b *builder) planProof(sameDefinition bool) {
 	p, record, option := &b.plan, b.own.record, b.dataset.Target.Option
 	sources, inlined := b.throughInlined()
 	var checks []string
-	if !b.promisedStatic() { // the promise covers a source's definition too, whether or not it is inlined
+	static := b.promisedStatic()
+	if !static { // the promise covers a source's definition too, whether or not it is inlined
 		checks = inlined
 	}
 	altersTarget := false
@@ -39,7 +40,7 @@ func (b *builder) planProof(sameDefinition bool) {
 	}
 	record.Checks = dialects.Digest(checks...)
 	samePlan := sameDefinition && !altersTarget && b.previous.Checks == record.Checks
-	if b.promisedStatic() {
+	if static {
 		p.Unchanged = samePlan && p.Landings == nil && !b.targetIsEmpty()
 		b.mirrored = b.mirrored && !p.Unchanged
 		return

@@ -26,11 +26,12 @@ func (d *Document) Relist(n *Node, items []Item) string {
 	if !strings.Contains(d.text[start:n.end], "\n") {
 		return d.text[:start] + values.spell(true) + d.text[n.end:]
 	}
-	comments, lines := d.flowComments(n, start), ""
+	comments := d.flowComments(n, start)
+	var lines strings.Builder
 	for _, item := range items {
-		lines += "\n" + commented(item.Value.spell(true)+",", comments[item.Old])
+		lines.WriteString("\n" + commented(item.Value.spell(true)+",", comments[item.Old]))
 	}
-	return d.text[:start] + indent("["+indent(lines, 2)+"\n]", d.column(n.Key.start)) + d.text[n.end:]
+	return d.text[:start] + indent("["+indent(lines.String(), 2)+"\n]", d.column(n.Key.start)) + d.text[n.end:]
 }
 
 // relistBlock moves with each entry the lines between it and the one before.
@@ -40,21 +41,22 @@ func (d *Document) relistBlock(n *Node, items []Item) string {
 	for _, child := range n.Children {
 		above[child], end = end, d.lineEnd(child.end)
 	}
-	column, lines := d.column(d.opening(n.Children[0])), ""
+	column := d.column(d.opening(n.Children[0]))
+	var lines strings.Builder
 	for _, item := range items {
 		written := dashed(item.Value)
 		switch old := item.Old; {
 		case old == nil:
 		case item.Same && n.IsList():
-			lines += d.text[above[old]:d.lineEnd(old.end)]
+			lines.WriteString(d.text[above[old]:d.lineEnd(old.end)])
 			continue
 		default:
-			lines += d.text[above[old]:max(above[old], d.lineStart(d.opening(old))-1)]
+			lines.WriteString(d.text[above[old]:max(above[old], d.lineStart(d.opening(old))-1)])
 			written = commented(written, append(d.commentsWithin(old), commentsIn(d.text[old.end:d.lineEnd(old.end)])...))
 		}
-		lines += indent("\n"+written, column)
+		lines.WriteString(indent("\n"+written, column))
 	}
-	return d.text[:start] + lines + d.text[end:]
+	return d.text[:start] + lines.String() + d.text[end:]
 }
 
 // flowComments gives each comment in brackets to the entry that it follows on its line, or else to the next.
