@@ -105,7 +105,9 @@ func inCollation(text *tree.Expr, collation string) *tree.Expr {
 	case text.Op == tree.Column && isUnicode(text.Type.Collation):
 		template = "{0} COLLATE "
 	}
-	return dialects.FillAt(tree.Postfix, text, template+collation, text)
+	collated := dialects.FillAt(tree.Postfix, text, template+collation, text)
+	collated.Type.Collation = collation
+	return collated
 }
 
 func (f flavour) collated(e *tree.Expr) *tree.Expr {
