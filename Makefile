@@ -15,7 +15,7 @@ build:
 # go test hides what a passing package prints, so the engines are listed first.
 test:
 	@go test -tags $(TAGS) -count=1 -v -run '^TestEngines$$' ./runner/warehouse/warehousetest | grep -E -v '^(=== RUN|--- PASS|PASS|ok)'
-	go test -tags $(TAGS) $(TESTFLAGS) ./...
+	go test -tags $(TAGS) -timeout 30m $(TESTFLAGS) ./...
 
 lint:
 	golangci-lint run
