@@ -36,6 +36,9 @@ datasets:
     fields: [id, pay]
     steps: [{set: {n: cast(pay as integer)}, on_error: ignore}, {select: [id]}]
     errors_field: problems
+  windowed:
+    from: staff
+    fields: [id, {peers: string_agg(id) over (partition by pay)}, {near: count(distinct id) over (order by pay rows 1 preceding)}]
   host: {from: people, fields: [id, {note: tenant}]}
   guest: {from: staff, fields: [id, {note: pay}], target: {table: host, option: append}}
 `
@@ -82,6 +85,7 @@ func TestReadersSeeOnlyWhatIsTheirs(t *testing.T) {
 			{"copied", runner.Access{}, []string{"id", "1", "1"}},
 			{"native", runner.Access{}, []string{"the reader has no clearance for any of the dataset's fields"}},
 			{"erring", runner.Access{}, []string{"id", "1", "2"}},
+			{"windowed", runner.Access{}, []string{"id", "1", "2"}},
 			{"host", runner.Access{}, []string{"id", "1", "1"}},
 		} {
 			if got := read(c.dataset, c.reader); !slices.Equal(got, c.want) {

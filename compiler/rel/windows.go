@@ -66,6 +66,7 @@ func (r *Relation) foldFrame(call *tree.Expr) *tree.Expr {
 		rows.seal(false)
 	}
 	frames, keys, result := f.fold(rows)
+	r.Derive(result, Reads(call)...) // the window's keys decide the result too, though only the joins read them
 	if keys == nil {
 		r.Join(tree.CrossJoin, frames, nil)
 	} else {
