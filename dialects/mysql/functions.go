@@ -42,7 +42,7 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		},
 		tree.Replace:       f.replace,
 		tree.ReplaceFolded: f.replaceFolded,
-		tree.SplitPart:     splitPart,
+		tree.SplitPart:     f.splitPart,
 		tree.StringAgg:     stringAgg,
 
 		tree.DateAdd: func(e *tree.Expr) *tree.Expr {
@@ -246,8 +246,12 @@ func (f flavour) replaceFolded(e *tree.Expr) *tree.Expr {
 }
 
 // splitPart cuts off the parts before the wanted one, so that a part past the last is empty.
-func splitPart(e *tree.Expr) *tree.Expr {
+func (f flavour) splitPart(e *tree.Expr) *tree.Expr {
 	n, fixed := e.Args[2].IntValue()
+	// In a character set of single bytes, a search from the end finds other delimiters where they overlap.
+	if own := e.Args[0].Type.Collation; (!fixed || n < 0) && own != "" && !isUnicode(own) {
+		e = dialects.WithArgs(e, inCollation(e.Args[0], f.unicode(own)), e.Args[1], e.Args[2])
+	}
 	switch {
 	case !fixed:
 		fromStart := dialects.Fill(e, "SUBSTRING_INDEX(SUBSTRING({0}, "+
