@@ -169,19 +169,16 @@ func SkipNulls(name string) Spelling {
 // RequireOrder makes the window functions that need an ORDER BY take a constant's where they have none.
 func RequireOrder(d *Dialect, constant string) {
 	unordered := []tree.Order{{Expr: Fill(tree.Int(0), constant)}}
-	for _, op := range []tree.Op{tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead, tree.Count, tree.Sum, tree.Average, tree.Min,
-		tree.Max} {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			folds := (&tree.Expr{Op: op}).IsAggregate()
-			if e.Over == nil || len(e.Over.OrderBy) > 0 || folds && e.Over.Frame == nil {
-				return spell(e)
-			}
-			ordered := *e
-			ordered.Over = &tree.Window{PartitionBy: e.Over.PartitionBy, OrderBy: unordered, Frame: e.Over.Frame}
-			return spell(&ordered)
+	d.Wrap([]tree.Op{tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead, tree.Count, tree.Sum, tree.Average, tree.Min,
+		tree.Max}, func(e *tree.Expr, spell Spelling) *tree.Expr {
+		folds := (&tree.Expr{Op: e.Op}).IsAggregate()
+		if e.Over == nil || len(e.Over.OrderBy) > 0 || folds && e.Over.Frame == nil {
+			return spell(e)
 		}
-	}
+		ordered := *e
+		ordered.Over = &tree.Window{PartitionBy: e.Over.PartitionBy, OrderBy: unordered, Frame: e.Over.Frame}
+		return spell(&ordered)
+	})
 }
 
 // SameKeyByCoalesce spells SameKey as two equalities, for engines that hash on nothing else.

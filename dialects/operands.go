@@ -10,19 +10,26 @@ import (
 
 // These rewrites keep the quirks of a column's own type out of what is computed from it.
 
+// Signed casts an unsigned number to the usual type of its kind. Other values stay as they are.
+func Signed(number *tree.Expr) *tree.Expr {
+	if number.Type.Unsigned {
+		return number.To(number.Type.Computed())
+	}
+	return number
+}
+
 // SignOperands casts an unsigned number wherever the engine would make the result unsigned too, and so fail below zero.
 func SignOperands(d *Dialect, unsigned func(types.Type) bool) {
 	signed := func(value *tree.Expr) *tree.Expr {
 		if unsigned(value.Type) {
-			return value.To(value.Type.Computed())
+			return Signed(value)
 		}
 		return value
 	}
-	for _, op := range []tree.Op{tree.Add, tree.Subtract, tree.Multiply, tree.Modulo, tree.Negate, tree.Abs, tree.Round, tree.Floor, tree.Ceil,
-		tree.Coalesce, tree.NullIf, tree.Least, tree.Greatest, tree.Min, tree.Max, tree.Lag, tree.Lead} {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr { return spell(WithArgs(e, tree.MapAll(e.Args, signed)...)) }
-	}
+	d.Wrap([]tree.Op{tree.Add, tree.Subtract, tree.Multiply, tree.Modulo, tree.Negate, tree.Abs, tree.Round, tree.Floor, tree.Ceil,
+		tree.Coalesce, tree.NullIf, tree.Least, tree.Greatest, tree.Min, tree.Max, tree.Lag, tree.Lead}, func(e *tree.Expr, spell Spelling) *tree.Expr {
+		return spell(WithArgs(e, tree.MapAll(e.Args, signed)...))
+	})
 	align := d.Align
 	d.Align = func(value *tree.Expr, t types.Type) *tree.Expr {
 		if value = signed(value); align != nil {
@@ -35,23 +42,20 @@ func SignOperands(d *Dialect, unsigned func(types.Type) bool) {
 // SearchExactly makes the operations that look for one text in another go by the characters, where a text's type may say otherwise.
 func SearchExactly(d *Dialect, inexact func(types.Type) bool, ops ...tree.Op) {
 	isInexact := func(text *tree.Expr) bool { return text.Op != tree.Exact && inexact(text.Type) }
-	for _, op := range ops {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			if !slices.ContainsFunc(e.Args, isInexact) {
-				return spell(e)
-			}
-			args, result := slices.Clone(e.Args), e.Type
-			for i, arg := range args {
-				if result.Collation = cmp.Or(result.Collation, arg.Type.Collation); isInexact(arg) {
-					args[i] = tree.New(tree.Exact, arg.Type.Computed(), arg)
-				}
-			}
-			spelled := spell(WithArgs(e, args...))
-			if result.Kind != types.Text || result.Collation == "" {
-				return spelled
-			}
-			return tree.New(tree.Collated, result, spelled)
+	d.Wrap(ops, func(e *tree.Expr, spell Spelling) *tree.Expr {
+		if !slices.ContainsFunc(e.Args, isInexact) {
+			return spell(e)
 		}
-	}
+		args, result := slices.Clone(e.Args), e.Type
+		for i, arg := range args {
+			if result.Collation = cmp.Or(result.Collation, arg.Type.Collation); isInexact(arg) {
+				args[i] = tree.New(tree.Exact, arg.Type.Computed(), arg)
+			}
+		}
+		spelled := spell(WithArgs(e, args...))
+		if result.Kind != types.Text || result.Collation == "" {
+			return spelled
+		}
+		return tree.New(tree.Collated, result, spelled)
+	})
 }

@@ -42,6 +42,14 @@ func FillAt(binds tree.Precedence, e *tree.Expr, template string, args ...*tree.
 	return filled
 }
 
+// Wrap spells some operations anew, with the help of the spellings that they have so far.
+func (d *Dialect) Wrap(ops []tree.Op, wrap func(e *tree.Expr, spell Spelling) *tree.Expr) {
+	for _, op := range ops {
+		spell := d.Functions[op]
+		d.Functions[op] = func(e *tree.Expr) *tree.Expr { return wrap(e, spell) }
+	}
+}
+
 // As spells an operation by a template.
 func As(template string) Spelling {
 	return func(e *tree.Expr) *tree.Expr { return Fill(e, template) }

@@ -53,20 +53,14 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Elapsed: func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "date_diff('"+e.Text+"', {0}, {1})") },
 		tree.Extract: extract,
 	})
-	for _, op := range []tree.Op{tree.Trim, tree.TrimLeft, tree.TrimRight} {
-		standard := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			// Left alone, DuckDB strips every kind of Unicode space.
-			return standard(dialects.WithArgs(e, append(slices.Clone(e.Args), tree.String(" "))[:2]...))
-		}
-	}
+	d.Wrap([]tree.Op{tree.Trim, tree.TrimLeft, tree.TrimRight}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		// Left alone, DuckDB strips every kind of Unicode space.
+		return spell(dialects.WithArgs(e, append(slices.Clone(e.Args), tree.String(" "))[:2]...))
+	})
 	d.Align = align
-	for _, op := range []tree.Op{tree.Coalesce, tree.Least, tree.Greatest} {
-		standard := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			return standard(e.Map(func(value *tree.Expr) *tree.Expr { return align(value, e.Type) }))
-		}
-	}
+	d.Wrap([]tree.Op{tree.Coalesce, tree.Least, tree.Greatest}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		return spell(e.Map(func(value *tree.Expr) *tree.Expr { return align(value, e.Type) }))
+	})
 	dialects.SearchExactly(d, func(t types.Type) bool { return t.Collation != "" }, tree.Position)
 	// Only a stored column can be unsigned here: ranks are not, and read has cast the widest types.
 	dialects.SignOperands(d, func(t types.Type) bool { return t.Unsigned && t.Native != "" })

@@ -16,15 +16,12 @@ import (
 // matchCollations wraps the spellings in which texts meet.
 func (f flavour) matchCollations(d *dialects.Dialect) {
 	wrap := func(match func(*tree.Expr) func(*tree.Expr) *tree.Expr, ops ...tree.Op) {
-		for _, op := range ops {
-			spell := d.Functions[op]
-			d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-				if !slices.ContainsFunc(e.Args, isExact) {
-					e = dialects.WithArgs(e, tree.MapAll(e.Args, match(e))...)
-				}
-				return spell(e)
+		d.Wrap(ops, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+			if !slices.ContainsFunc(e.Args, isExact) {
+				e = dialects.WithArgs(e, tree.MapAll(e.Args, match(e))...)
 			}
-		}
+			return spell(e)
+		})
 	}
 	wrap(f.asParts, tree.Coalesce, tree.Concat, tree.ConcatWS, tree.Replace, tree.ReplaceFolded, tree.Trim, tree.TrimLeft, tree.TrimRight,
 		tree.PadLeft, tree.PadRight, tree.SplitPart)

@@ -116,7 +116,7 @@ func toText(e *tree.Expr) *tree.Expr {
 	if isBytes(from) {
 		return dialects.Fill(e, "LOWER(HEX({0}))")
 	} else if strings.HasPrefix(from.Native, "bit") {
-		return dialects.Fill(e, "CONCAT({0})", plainNumber(e.Args[0]))
+		return dialects.Fill(e, "CONCAT({0})", dialects.Signed(e.Args[0])) // its own text is its bytes
 	}
 	switch from.Kind {
 	case types.Timestamp, types.Time:
@@ -130,14 +130,6 @@ func toText(e *tree.Expr) *tree.Expr {
 		return dialects.Fill(e, "CAST({0} AS CHAR)")
 	}
 	return dialects.Fill(e, "CONCAT({0})")
-}
-
-// plainNumber takes a number out of BIT, whose text is its bytes, and out of ZEROFILL. Both are unsigned.
-func plainNumber(number *tree.Expr) *tree.Expr {
-	if number.Type.Unsigned {
-		return number.To(number.Type.Computed())
-	}
-	return number
 }
 
 // extreme takes a moment out of TIMESTAMP, whose NULL would become a zero date in a group's running result and fail a load.

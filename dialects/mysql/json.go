@@ -44,13 +44,10 @@ func (f flavour) addJSON(d *dialects.Dialect) {
 		return
 	}
 	// On merging a CTE, MySQL forgets that a subquery depends on the outer row if only its JSON_TABLE reads that.
-	for _, op := range []tree.Op{tree.ArrayMap, tree.ArrayAny, tree.ArrayPick} {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			isArray := tree.Test(tree.JSONIs, e.Source.Elements).WithText("array")
-			return spell(withPropertyColumns(dialects.WithArgs(e, append(slices.Clip(e.Args), isArray)...)))
-		}
-	}
+	d.Wrap([]tree.Op{tree.ArrayMap, tree.ArrayAny, tree.ArrayPick}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		isArray := tree.Test(tree.JSONIs, e.Source.Elements).WithText("array")
+		return spell(withPropertyColumns(dialects.WithArgs(e, append(slices.Clip(e.Args), isArray)...)))
+	})
 }
 
 // elementsTable is the source of the elements of array {0}, with any more columns.
@@ -133,7 +130,7 @@ func (f flavour) jsonSource(value *tree.Expr) *tree.Expr {
 	case t.Kind == types.Decimal && t.Scale > 0:
 		return dialects.Fill(value, "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {0}))", value.To(t))
 	}
-	return dialects.Call("CONCAT", tree.TextType, plainNumber(value))
+	return dialects.Call("CONCAT", tree.TextType, dialects.Signed(value)) // BIT and ZEROFILL, which are unsigned, would give no JSON number
 }
 
 func (f flavour) toJSON(e *tree.Expr) *tree.Expr {
@@ -147,7 +144,7 @@ func (f flavour) toJSON(e *tree.Expr) *tree.Expr {
 func (f flavour) embedded(e *tree.Expr) *tree.Expr {
 	if e.Op == tree.ToJSON && (e.Args[0].Type.Kind == types.Text || e.Args[0].Type.Kind == types.Integer) && e.Args[0].Op != tree.Sum {
 		if plain := e.Args[0]; !f.mariaDB || plain.Op == tree.Column || plain.Op == tree.Literal {
-			return plainNumber(plain)
+			return dialects.Signed(plain)
 		}
 	}
 	if f.mariaDB && !e.IsNullLiteral() {

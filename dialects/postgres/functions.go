@@ -48,17 +48,13 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Elapsed:   elapsed,
 		tree.Extract:   extract,
 	})
-	for _, op := range []tree.Op{tree.Substring, tree.Left, tree.Right, tree.PadLeft, tree.PadRight, tree.SplitPart, tree.Lag, tree.Lead} {
-		standard := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			return standard(dialects.WithArgs(e, append(e.Args[:1:1], tree.MapAll(e.Args[1:], small)...)...))
-		}
-	}
+	d.Wrap([]tree.Op{tree.Substring, tree.Left, tree.Right, tree.PadLeft, tree.PadRight, tree.SplitPart, tree.Lag, tree.Lead}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		return spell(dialects.WithArgs(e, append(e.Args[:1:1], tree.MapAll(e.Args[1:], small)...)...))
+	})
 	// Every other function drops the padding of CHAR(n) by itself.
-	for _, op := range []tree.Op{tree.ConcatWS, tree.Coalesce, tree.Like, tree.NotLike} {
-		standard := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr { return standard(e.Map(unpadded)) }
-	}
+	d.Wrap([]tree.Op{tree.ConcatWS, tree.Coalesce, tree.Like, tree.NotLike}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		return spell(e.Map(unpadded))
+	})
 	d.Align = func(value *tree.Expr, _ types.Type) *tree.Expr { return unpadded(value) }
 	dialects.SearchExactly(d, func(t types.Type) bool { return t.Collation != "" || t.Native == "citext" }, tree.Position, tree.Replace, tree.SplitPart)
 }

@@ -54,15 +54,12 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Extract:   extract,
 	})
 	// These would search by the collation, or refuse it.
-	for _, op := range []tree.Op{
+	d.Wrap([]tree.Op{
 		tree.Position, tree.Replace, tree.ReplaceFolded, tree.SplitPart, tree.Trim, tree.TrimLeft, tree.TrimRight,
 		tree.PadLeft, tree.PadRight, tree.ConcatWS,
-	} {
-		spell := d.Functions[op]
-		d.Functions[op] = func(e *tree.Expr) *tree.Expr {
-			return collated(spell(dialects.WithArgs(e, tree.MapAll(e.Args, uncollated)...)), e.Type)
-		}
-	}
+	}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		return collated(spell(dialects.WithArgs(e, tree.MapAll(e.Args, uncollated)...)), e.Type)
+	})
 	dialects.RequireOrder(d, "NULL")
 }
 

@@ -188,7 +188,7 @@ func Same(a, b *Expr) bool {
 		return true
 	}
 	return a.Op == b.Op && a.Text == b.Text && a.Field == b.Field && a.Source == b.Source && a.Query == b.Query &&
-		a.Type == b.Type && a.IsNullLiteral() == b.IsNullLiteral() && a.Distinct == b.Distinct && SameWindow(a.Over, b.Over) &&
+		a.Type == b.Type && a.IsNullLiteral() == b.IsNullLiteral() && a.Distinct == b.Distinct && sameWindow(a.Over, b.Over) &&
 		a.Op != Native && slices.Equal(a.Path, b.Path) && SameOrder(a.OrderBy, b.OrderBy) &&
 		slices.EqualFunc(a.Args, b.Args, Same)
 }
@@ -200,8 +200,8 @@ func SameOrder(a, b []Order) bool {
 	})
 }
 
-// SameWindow reports whether two OVER clauses are written alike.
-func SameWindow(a, b *Window) bool {
+// sameWindow reports whether two OVER clauses are written alike.
+func sameWindow(a, b *Window) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
