@@ -6,6 +6,7 @@ import (
 	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // World is everything outside the project's YAML. An error that wraps a Refusal is reported as a mistake
@@ -45,7 +46,10 @@ func NewGraph(project *spec.Project, home func(connection string) string) *Graph
 }
 
 // NewSnapshot returns the Snapshot of one attempt at a transaction, whose name no other transaction has.
-func NewSnapshot(name string) Snapshot { return schemas.NewSnapshot(name) }
+// The versions of the tables that its datasets read and write can then be read together.
+func NewSnapshot(name string, tables []types.TableName) Snapshot {
+	return schemas.NewSnapshot(name, tables)
+}
 
 // Refuse marks an error as the project's fault.
 func Refuse(err error) error { return schemas.Refuse(err) }

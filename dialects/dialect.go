@@ -17,7 +17,9 @@ type Dialect struct {
 	Definitions
 	// Versioning is nil where nothing cheap and exact shows which rows have changed.
 	Versioning *Versioning
-	Triggers   Triggers
+	// Tokens is nil where the engine keeps no version of each table.
+	Tokens   *Tokens
+	Triggers Triggers
 
 	// TypeName spells a column's type, and CastName the target of a CAST.
 	TypeName, CastName func(types.Type) string
@@ -109,6 +111,8 @@ type Capabilities struct {
 	ViewsKeepColumns bool
 	// ReadsSnapshot is true where all the statements of a transaction see the same rows.
 	ReadsSnapshot bool
+	// QueriesOnlyRead is true where no function that a query calls can change a table.
+	QueriesOnlyRead bool
 	// CheapChecksum is how many rows a checksum takes too little time over to be worth avoiding. It needs tree.RowHash.
 	CheapChecksum int64
 	// MaxColumns is the most that a table can have, and MaxRowText the most characters in all its bounded text, or 0.

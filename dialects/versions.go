@@ -1,6 +1,11 @@
 package dialects
 
-import "github.com/quern-dev/quern/dialects/types"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/quern-dev/quern/dialects/types"
+)
 
 // Versioning is how an engine tells, inside a snapshot, which transaction wrote each row.
 // An engine that has it also spells tree.WrittenSince.
@@ -23,4 +28,26 @@ func (d *Dialect) HasRowVersions() bool { return d.Versioning != nil && d.Server
 //   - the count of the rows written by the transaction numbered since or a later one. That is NULL if since is 0, or too old to tell.
 func (d *Dialect) VersionOf(table types.TableName, since int64) string {
 	return d.Versioning.Query(d, table, since)
+}
+
+// Tokens is how an engine tells, without a scan, whether anything has been committed to a plain table.
+// A table's token changes with its rows and with its definition, and never returns to an earlier value.
+type Tokens struct {
+	// Query gives a row for each of some tables of one database, in any order: its position among them from 0,
+	// its token, and about how many rows it has. The last two may be NULL.
+	Query func(d *Dialect, tables []types.TableName) string
+	// Batch is the most tables that Query takes.
+	Batch int
+	// AtCommit is true where the way of committing learns the token that each load leaves, and makes that the record's seal.
+	// Elsewhere a load is sealed by a checksum, and the next run that finds the table so replaces that with the token.
+	AtCommit bool
+}
+
+// Numbered joins queries of one row, which have the same columns, into one. Each row starts with its query's position, from 0.
+func (d *Dialect) Numbered(queries []string) string {
+	members := make([]string, len(queries))
+	for i, query := range queries {
+		members[i] = fmt.Sprintf("SELECT %d AS n, answer.* FROM (%s) AS answer", i, query)
+	}
+	return strings.Join(members, "\nUNION ALL\n")
 }

@@ -9,7 +9,7 @@ import (
 
 // CopySealer returns how to read the version of a dataset's landed copies. It is nil if the warehouse has no way.
 func CopySealer(u *unit.Unit) source.Sealer {
-	if !canTrack(u.Dialect) {
+	if !canScan(u.Dialect) {
 		return nil
 	}
 	return func(script *load.Script, table *types.Table) (string, int) {

@@ -201,7 +201,7 @@ func (r *Refresh) settle(p *plan.Dataset, slots plan.Slots, checked []*input, id
 		table := r.Connection.Table(name)
 		return table != nil && schemas.HasSideEffects(table)
 	})
-	if r.work.MayChangeOthers || hasSideEffects {
+	if r.work.MayChangeOthers && !r.Dialect.QueriesOnlyRead || hasSideEffects {
 		r.snapshot.ForgetAll()
 	}
 	if r.publisher != nil {

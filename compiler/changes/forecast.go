@@ -40,7 +40,7 @@ func (r *Refresh) forecast(table *types.Table) []plan.Way {
 			if tracker.writer.Edition.Epoch == "" {
 				full.Reason = cmp.Or(full.Reason, in.table.Name.Name+" is replaced whenever it changes")
 			}
-		case checksums:
+		case checksums, tokens:
 			full.Reason = cmp.Or(full.Reason, "when "+in.table.Name.Name+" changes, nothing shows which of its rows")
 		}
 	}

@@ -33,7 +33,10 @@ type published struct {
 }
 
 func (t published) since(last plan.Cursor) answer {
-	edition := t.edition(t.askOnce)
+	edition := t.writer.Edition
+	if !t.isLocked() && !t.isProved(edition) {
+		edition = t.edition(t.askOnce)
+	}
 	if edition == nil {
 		return unknown("%s has just been loaded by a run that left no seal", t.table.Name.Name)
 	}
@@ -51,6 +54,11 @@ func (t published) since(last plan.Cursor) answer {
 		}
 	}
 	return found
+}
+
+// isProved reports whether the table's version shows that the writer has changed nothing since an edition.
+func (t published) isProved(edition *plan.Edition) bool {
+	return edition.Seal.Method != plan.ByGuard && t.version(edition.Seal.Method, t.table).Is(edition.Seal)
 }
 
 // edited follows the table as any other, for as long as it is not as its writer left it.
@@ -73,9 +81,6 @@ func (t published) isLocked() bool {
 
 // edition returns what the writer's record says inside this transaction. Another run may have saved it since it was first read.
 func (t published) edition(ask func(purpose, sql string, table types.TableName) types.Row) *plan.Edition {
-	if t.isLocked() {
-		return t.writer.Edition
-	}
 	sql, err := load.State(t.Dialect, t.table.Name.Schema).Find(t.writer.ID())
 	if err != nil {
 		t.Abort(err)

@@ -29,6 +29,8 @@ type publisher struct {
 	publishes bool
 	// rewrites is true if the load may write the table anew, though its counts are 0.
 	rewrites bool
+	// byToken is true if the seal is the engine's token, and no statement reads one.
+	byToken bool
 	// added holds the slots for the checksums of the entries that came and went.
 	added awaited
 }
@@ -37,7 +39,7 @@ type publisher struct {
 func (p *publisher) begin(loaded load.Comparison, checked bool) {
 	p.table = loaded.Table
 	followers := p.followers(p.Dataset, nil, p.Target.Name)
-	worthAsking := checked || followers != nil || p.token.Method != ""
+	worthAsking := checked || followers != nil || p.token.Method != "" || p.last().Method == plan.ByToken
 	p.continues = worthAsking && !loaded.Reshaped && !schemas.HasSideEffects(p.table) && p.intact()
 	if followers == nil || len(p.table.Columns)+2 > p.Dialect.MaxColumns {
 		return
@@ -88,6 +90,10 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 
 // end appends the statements that seal the table. With lazily, a large one that has changed is left without a checksum.
 func (p *publisher) end(table *types.Table, idle, lazily bool) {
+	p.byToken = idle && p.committed.Method != "" || p.hasToken(table) && p.Dialect.Tokens.AtCommit
+	if p.byToken {
+		return
+	}
 	some, published := &plan.Condition{Plus: written, Meaning: "rows have changed"}, &plan.Condition{Plus: []plan.Slot{publishedRows}, Meaning: "changes were published"}
 	method := p.scanMethod(table)
 	var scanIf *plan.Condition
@@ -123,8 +129,11 @@ func (p *publisher) sumEntries() {
 func (p *publisher) edition(slots plan.Slots) *plan.Edition {
 	changed, entries, last := slots.Sum(written...) > 0, slots.Sum(publishedRows), p.last()
 	next := plan.Edition{Seal: p.sealed(slots)}
+	if p.byToken { // which the commit replaces if it writes the table
+		next.Seal = plan.Version{Method: plan.ByToken, Digest: p.committed.Digest}
+	}
 	switch added := p.added.row(slots); {
-	case next.Seal.Method == plan.ByGuard:
+	case next.Seal.Method == plan.ByGuard, p.byToken:
 		next.Seal.Rows = slots.Sum(plan.Inserted)
 		if p.Target.Existing != nil && (!p.rewrites || !changed || entries > 0 || !load.Replaces(p.Dataset.Target.Option)) {
 			next.Seal.Rows = max(last.Rows+slots.Sum(plan.Inserted)-slots.Sum(plan.Deleted), 0)

@@ -79,6 +79,7 @@ func Start(u *unit.Unit, script *load.Script, sources *source.Set, work Work, ow
 		return r
 	}
 	own.Tracker, r.load.Tracker, r.sourcesRead = r, r, len(sources.Tables.Reads)
+	s.snapshot.Forget(sources.Landings.Writes...)
 	r.readInputs()
 	keepsRows := own.Target.Option != spec.View && !u.Dataset.Transitory && !u.SharesTarget()
 	if keepsRows && (r.obstacle == "" || own.Target.Option.Keyed() && u.Graph.Readers(u.Dataset) != nil) && canTrack(u.Dialect) {
@@ -89,7 +90,9 @@ func Start(u *unit.Unit, script *load.Script, sources *source.Set, work Work, ow
 
 func (r *Refresh) inRun() bool { return r.snapshot != nil && r.Options.InRun && r.CanAsk() }
 
-func canTrack(d *dialects.Dialect) bool { return d.HasRowVersions() || d.Has(tree.RowHash) }
+func canTrack(d *dialects.Dialect) bool { return canScan(d) || d.Tokens != nil }
+
+func canScan(d *dialects.Dialect) bool { return d.HasRowVersions() || d.Has(tree.RowHash) }
 
 // readInputs asks each table's tracker. A dataset that has an obstacle only empties its key logs.
 func (r *Refresh) readInputs() {

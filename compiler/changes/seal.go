@@ -20,6 +20,8 @@ type sealer struct {
 	guard *capture.Guard
 	// token is the guard's before the load, or zero if it has none.
 	token plan.Version
+	// committed is the engine's token of the table before the load, or zero.
+	committed plan.Version
 	// after holds the slots of the version that a statement reads after the load, for each method.
 	after map[plan.Method]awaited
 }
@@ -34,6 +36,9 @@ func newSealer(s *session, sourceRows int64) *sealer {
 	}
 	if sealer.isGuarded() {
 		sealer.token = s.version(plan.ByGuard, s.Target.Existing)
+	}
+	if existing != nil {
+		sealer.committed = s.version(plan.ByToken, existing)
 	}
 	return sealer
 }
@@ -70,6 +75,9 @@ func (s *sealer) lacksGuard() bool {
 
 // improvable reports whether a run that has nothing to load should still seal the table in a cheaper way.
 func (s *sealer) improvable() bool {
+	if s.committed.Method != "" {
+		return s.last().Method != plan.ByToken
+	}
 	return s.token.Method != "" && s.last().Method != plan.ByGuard || s.lacksGuard() && s.last().Rows >= s.guardFrom()
 }
 

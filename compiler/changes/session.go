@@ -21,8 +21,8 @@ type session struct {
 	snapshot *schemas.Snapshot
 }
 
-// ask returns the first row of a query about a table, or nil.
-func (s *session) ask(purpose, sql string, table types.TableName) types.Row {
+// askAll returns the rows of a query about a table. There are none after an error.
+func (s *session) askAll(purpose, sql string, table types.TableName) []types.Row {
 	if !s.CanAsk() {
 		return nil
 	}
@@ -30,10 +30,15 @@ func (s *session) ask(purpose, sql string, table types.TableName) types.Row {
 	if err != nil {
 		s.Abort(err)
 	}
-	if len(result.Rows) == 0 {
-		return nil
+	return result.Rows
+}
+
+// ask returns the first of those, or nil.
+func (s *session) ask(purpose, sql string, table types.TableName) types.Row {
+	if rows := s.askAll(purpose, sql, table); len(rows) > 0 {
+		return rows[0]
 	}
-	return result.Rows[0]
+	return nil
 }
 
 // askOnce is ask for a query that other datasets may have sent.
@@ -88,9 +93,16 @@ func (s *session) versionQuery(method plan.Method, table *types.Table) string {
 
 // version reads a whole table's.
 func (s *session) version(method plan.Method, table *types.Table) plan.Version {
+	if method == plan.ByToken {
+		return parseVersion(method, tokenOf(s, table))
+	}
 	sql := s.versionQuery(method, table)
 	if sql == "" {
 		return plan.Version{}
+	}
+	if s.hasToken(table) && s.snapshot.Answer(table.Name, sql) == nil {
+		tokenOf(s, table) // only a token that was read before the rows can stand for them
+		scanAhead(s, method, table)
 	}
 	return parseVersion(method, s.askOnce("see whether someone else has changed "+table.Name.Name, sql, table.Name))
 }
@@ -105,6 +117,8 @@ func parseVersion(method plan.Method, row types.Row) plan.Version {
 		return plan.Version{}
 	case method == plan.ByWriters:
 		return plan.Version{Method: method, Rows: row[0].Int(), Digest: row[0].Text + ":" + row[1].Text, Storage: row[2].Text}
+	case method == plan.ByToken:
+		return plan.TokenVersion(row[0], row[1])
 	case method == plan.ByChecksum:
 		return addToChecksum(plan.Version{}, 1, row)
 	}

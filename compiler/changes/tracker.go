@@ -93,10 +93,12 @@ func trackerOf(s *session, in *input, sources *source.Set) tracker {
 // scanningTracker is trackerOf for a table without a key log. For stable, see checksums.
 func scanningTracker(s *session, in *input, stable bool) tracker {
 	var byScan tracker
-	switch s.scanMethod(in.table) {
-	case plan.ByWriters:
+	switch method := s.scanMethod(in.table); {
+	case s.hasToken(in.table):
+		byScan = tokens{s, in.table}
+	case method == plan.ByWriters:
 		byScan = rowWriters{s, in.table}
-	case plan.ByChecksum:
+	case method == plan.ByChecksum:
 		byScan = checksums{s, in.table, in.columns, stable}
 	}
 	if writer := s.writerOf(in.table); writer != nil {
@@ -110,7 +112,7 @@ func whyUntracked(d *dialects.Dialect, table *types.Table) answer {
 	switch {
 	case table.View:
 		return unknown("%s is a view, whose changes cannot be seen", table.Name.Name)
-	case !d.HasRowVersions() && !d.Has(tree.RowHash):
+	case !canTrack(d):
 		return unknown("nothing on this server shows what has changed in %s", table.Name.Name)
 	}
 	return unknown("the changes of %s cannot be seen, because of its partitions, row security, rights or column types", table.Name.Name)

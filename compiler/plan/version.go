@@ -1,5 +1,10 @@
 package plan
 
+import (
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
 // Method is how a table's version is read. Records store these words.
 type Method string
 
@@ -9,6 +14,8 @@ const (
 	ByWriters Method = "writers"
 	// ByChecksum hashes each row's values.
 	ByChecksum Method = "checksum"
+	// ByToken is the engine's own token, which changes with every commit to the table.
+	ByToken Method = "token"
 	// ByGuard counts the writes that are not Quern's own. It says nothing of Quern's.
 	ByGuard Method = "guard"
 	// ByTriggers shows that a key log has missed no change. It says nothing of those that the log holds.
@@ -25,6 +32,14 @@ type Version struct {
 	Storage string `json:"storage,omitempty"`
 	// Rows is exact for the methods that scan the table, and otherwise a guess.
 	Rows int64 `json:"rows,omitempty"`
+}
+
+// TokenVersion returns the version for what a dialect's Tokens give of a table: its token, and perhaps a count of its rows.
+func TokenVersion(token, rows types.Value) Version {
+	if !token.Valid {
+		return Version{}
+	}
+	return Version{Method: ByToken, Digest: dialects.Digest(token.Text), Rows: rows.Int()}
 }
 
 // Is reports whether two versions were both read, and are the same.

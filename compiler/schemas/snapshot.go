@@ -6,26 +6,42 @@ import "github.com/quern-dev/quern/dialects/types"
 type Snapshot struct {
 	// Name is the transaction's, which no other has.
 	Name string
+	// Tables are those that its datasets are expected to read or write.
+	Tables []types.TableName
 	// answers holds the row of each query about a table.
 	answers map[types.TableName]map[string]types.Row
 	// sealed holds the tables that the transaction has loaded, and that are as their records say.
 	sealed map[types.TableName]bool
+	// written holds the tables that it has loaded in any way. With wroteAny, it may have written others too.
+	written  map[types.TableName]bool
+	wroteAny bool
 }
 
 // NewSnapshot returns a snapshot of which nothing is known.
-func NewSnapshot(name string) *Snapshot {
-	return &Snapshot{Name: name, answers: map[types.TableName]map[string]types.Row{}, sealed: map[types.TableName]bool{}}
+func NewSnapshot(name string, tables []types.TableName) *Snapshot {
+	return &Snapshot{
+		Name: name, Tables: tables,
+		answers: map[types.TableName]map[string]types.Row{}, sealed: map[types.TableName]bool{}, written: map[types.TableName]bool{},
+	}
+}
+
+// Answer returns the row that a query about a table has given since that was last written, or nil.
+func (s *Snapshot) Answer(table types.TableName, sql string) types.Row { return s.answers[table][sql] }
+
+// Remember keeps such a row.
+func (s *Snapshot) Remember(table types.TableName, sql string, row types.Row) {
+	if s.answers[table] == nil {
+		s.answers[table] = map[string]types.Row{}
+	}
+	s.answers[table][sql] = row
 }
 
 // Once returns the answer to a query about a table. It calls ask unless that has given one since the table was last written.
 func (s *Snapshot) Once(table types.TableName, sql string, ask func() types.Row) types.Row {
-	if s.answers[table] == nil {
-		s.answers[table] = map[string]types.Row{}
+	if s.Answer(table, sql) == nil {
+		s.Remember(table, sql, ask())
 	}
-	if s.answers[table][sql] == nil {
-		s.answers[table][sql] = ask()
-	}
-	return s.answers[table][sql]
+	return s.Answer(table, sql)
 }
 
 // Forget notes that some tables have been written.
@@ -33,6 +49,7 @@ func (s *Snapshot) Forget(tables ...types.TableName) {
 	for _, table := range tables {
 		delete(s.answers, table)
 		delete(s.sealed, table)
+		s.written[table] = true
 	}
 }
 
@@ -40,7 +57,11 @@ func (s *Snapshot) Forget(tables ...types.TableName) {
 func (s *Snapshot) ForgetAll() {
 	clear(s.answers)
 	clear(s.sealed)
+	s.wroteAny = true
 }
+
+// IsWritten reports whether the transaction may have written a table.
+func (s *Snapshot) IsWritten(table types.TableName) bool { return s.wroteAny || s.written[table] }
 
 // Seal notes that a table is as its record says.
 func (s *Snapshot) Seal(table types.TableName) { s.sealed[table] = true }

@@ -43,7 +43,11 @@ func newAttempt(t *transaction) *attempt {
 	a := &attempt{
 		datasets: t.datasets, name: t.name, session: t.link.session, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
 	}
-	a.snapshot = compiler.NewSnapshot(t.name)
+	var tables []types.TableName
+	for _, dataset := range t.datasets {
+		tables = append(tables, t.link.config.Tables[dataset]...)
+	}
+	a.snapshot = compiler.NewSnapshot(t.name, tables)
 	return a
 }
 

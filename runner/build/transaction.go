@@ -11,7 +11,6 @@ import (
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
-	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/backoff"
 	"github.com/quern-dev/quern/runner/commit"
 	"github.com/quern-dev/quern/runner/execute"
@@ -110,11 +109,7 @@ func (t *transaction) load(ctx context.Context) (err error) {
 		t.link.planner = t.link.host.NewPlanner()
 	}
 	t.attempt = newAttempt(t)
-	var tables []types.TableName
-	for _, dataset := range t.datasets {
-		tables = append(tables, t.link.config.Tables[dataset]...)
-	}
-	if err := t.changes.Begin(ctx, tables); err != nil {
+	if err := t.changes.Begin(ctx, t.attempt.snapshot.Tables); err != nil {
 		return err
 	}
 	return t.attempt.loadAll(ctx)

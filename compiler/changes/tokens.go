@@ -1,0 +1,58 @@
+package changes
+
+import (
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// tokens follows a table by the engine's own token. That shows whether it has changed, and not how.
+// A token is read before the rows are, so a change between the two only costs the next run a comparison.
+type tokens struct {
+	*session
+	table *types.Table
+}
+
+func (t tokens) since(last plan.Cursor) answer {
+	now := t.version(plan.ByToken, t.table)
+	if now.Method == "" {
+		return unknown("%s has been written by this run, or has no version", t.table.Name.Name)
+	}
+	return hasChanged(t.table, last, plan.Cursor{Version: now}, "and nothing shows which of its rows")
+}
+
+// hasToken reports whether the engine keeps a token for a table.
+func (s *session) hasToken(table *types.Table) bool { return s.Dialect.Tokens != nil && table.Plain }
+
+// tokenKey stands for a table's token among a snapshot's answers.
+const tokenKey = "token"
+
+// tokenOf returns the row that parseVersion reads. It is nil once the transaction has written the table,
+// since a token shows only what has been committed.
+func tokenOf(s *session, table *types.Table) types.Row {
+	if !s.hasToken(table) || s.snapshot.IsWritten(table.Name) {
+		return nil
+	}
+	if s.snapshot.Answer(table.Name, tokenKey) == nil {
+		readTokens(s, table.Name)
+	}
+	return s.snapshot.Answer(table.Name, tokenKey)
+}
+
+// readTokens reads a table's token, and with it those of the transaction's other tables in the same database.
+func readTokens(s *session, wanted types.TableName) {
+	names := []types.TableName{wanted}
+	for _, table := range s.untouchedTables() {
+		name := table.Name
+		if name != wanted && name.Database == wanted.Database && s.hasToken(table) && s.snapshot.Answer(name, tokenKey) == nil {
+			names = append(names, name)
+		}
+	}
+	for batch := range slices.Chunk(names, s.Dialect.Tokens.Batch) {
+		rows := s.askNumbered("read the versions of the tables", s.Dialect.Tokens.Query(s.Dialect, batch), wanted, len(batch))
+		for i, row := range rows {
+			s.snapshot.Remember(batch[i], tokenKey, row)
+		}
+	}
+}
