@@ -134,6 +134,10 @@ type Syntax struct {
 	SharesSorts bool
 	// Top is true where a limit is TOP, or OFFSET and FETCH.
 	Top bool
+	// OffsetLeads is true where OFFSET goes before LIMIT.
+	OffsetLeads bool
+	// CastsNewColumns is true where CREATE TABLE AS casts every column, since a query has types that a table cannot.
+	CastsNewColumns bool
 	// WithLeads is true where WITH goes before INSERT, and FlatWith where one WITH cannot be inside another.
 	WithLeads, FlatWith bool
 	// Recursive is the word that a WITH needs for a recursive query, with its space.

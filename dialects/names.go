@@ -17,6 +17,8 @@ type Names struct {
 	Open, Close string
 	// Unquoted is what happens to the letters of a name without quotes.
 	Unquoted LetterCase
+	// LowersNames is true where every name is stored in lower case, even one in quotes.
+	LowersNames bool
 	// Reserved holds, in lower case, the words that need quotes.
 	Reserved map[string]bool
 	// MaxName is the longest name, in characters or, with NameBytes, in bytes.
@@ -59,6 +61,9 @@ func isWord(name string) bool {
 
 // Fold returns the name under which something new is created: a plain lower-case name takes the engine's usual case.
 func (n *Names) Fold(name string) string {
+	if n.LowersNames {
+		return strings.ToLower(name)
+	}
 	if n.Unquoted == RaisesCase && isWord(name) && name == strings.ToLower(name) {
 		return strings.ToUpper(name)
 	}

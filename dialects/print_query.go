@@ -167,6 +167,8 @@ func (p *printer) limit(limit *int64, offset int64) string {
 		return ""
 	case p.Top:
 		return fmt.Sprintf("\nOFFSET %d ROWS FETCH NEXT %d ROWS ONLY", offset, *limit)
+	case offset > 0 && p.OffsetLeads:
+		return fmt.Sprintf("\nOFFSET %d LIMIT %d", offset, *limit)
 	case offset > 0:
 		return fmt.Sprintf("\nLIMIT %d OFFSET %d", *limit, offset)
 	}

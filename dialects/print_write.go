@@ -2,6 +2,7 @@ package dialects
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/tree"
@@ -59,8 +60,26 @@ func (d *Dialect) Update(table tree.Table, set []tree.Item, where ...*tree.Expr)
 
 // CreateTableAs prints the statement that makes a table from a query's rows.
 func (d *Dialect) CreateTableAs(table tree.Table, scratch bool, query *tree.Query) (string, error) {
+	if d.CastsNewColumns {
+		query = declared(query)
+	}
 	body, err := d.Select(query)
 	return "CREATE " + d.tableKind(table, scratch) + "TABLE " + d.TableName(table) + " AS\n" + body, err
+}
+
+// declared returns a query that casts each result column to its type, but for a table's own.
+func declared(query *tree.Query) *tree.Query {
+	cast := *query
+	cast.Union, cast.Items = nil, slices.Clone(query.Items)
+	for _, branch := range query.Union {
+		cast.Union = append(cast.Union, declared(branch))
+	}
+	for i, item := range cast.Items {
+		if e := item.Expr; e.Op != tree.Declare && (e.Op != tree.Column || e.Source.Table == nil || e.Source.Table.Name.Database != "") {
+			cast.Items[i].Expr = tree.New(tree.Declare, e.Type, e)
+		}
+	}
+	return &cast
 }
 
 // CreateViewAs prints the statement that makes a view or replaces its query.

@@ -21,6 +21,7 @@ import (
 	"github.com/quern-dev/quern/dialects/snowflake"
 	"github.com/quern-dev/quern/dialects/sqlserver"
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/trino"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -40,6 +41,7 @@ func engines() []engine {
 		{"sqlserver", sqlserver.New(sqlserver.Baseline)},
 		{"azure", sqlserver.New(types.Server{Product: "sqlserver", Major: 16, Schema: "dbo"})},
 		{"snowflake", snowflake.New(snowflake.Baseline)},
+		{"trino", trino.New(trino.Baseline)},
 	}
 }
 

@@ -20,7 +20,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal":   {},
 		"migrations": {},
 	}
-	engines := []string{"duckdb", "postgres", "mysql", "sqlserver", "snowflake"}
+	engines := []string{"duckdb", "postgres", "mysql", "sqlserver", "snowflake", "trino"}
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
 	if err != nil {
 		t.Fatal(err)

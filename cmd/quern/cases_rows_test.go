@@ -13,7 +13,7 @@ import (
 )
 
 // sameRows compares a result, in any order, with a header and lines of cells.
-func sameRows(body string, result types.Result) error {
+func sameRows(body string, result types.Result, lowered bool) error {
 	var lines [][]string
 	for line := range strings.Lines(strings.TrimSpace(body)) {
 		cells := strings.Split(line, "|")
@@ -24,8 +24,10 @@ func sameRows(body string, result types.Result) error {
 	}
 	var positions []int
 	for _, name := range lines[0] {
-		// An engine may store a plain name in upper case.
-		positions = append(positions, slices.IndexFunc(result.Columns, func(c types.Column) bool { return c.Name == name || c.Name == strings.ToUpper(name) }))
+		// An engine may store a plain name in upper case, or every name in lower case.
+		positions = append(positions, slices.IndexFunc(result.Columns, func(c types.Column) bool {
+			return c.Name == name || c.Name == strings.ToUpper(name) || lowered && c.Name == strings.ToLower(name)
+		}))
 	}
 	if len(positions) != len(result.Columns) || slices.Contains(positions, -1) {
 		return fmt.Errorf("the columns are %v, want %v", result.Columns, lines[0])

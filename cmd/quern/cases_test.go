@@ -71,13 +71,13 @@ func (c caseRun) section(title, body string) error {
 		if !strings.HasPrefix(rest, "select ") {
 			rest = "select * from " + rest
 		}
-		return sameRows(body, c.Query(rest))
+		return sameRows(body, c.Query(rest), c.Engine.Product == "trino")
 	case "paste":
 		sql, _, err := c.quern(0, "sql", rest)
 		if err != nil {
 			return err
 		}
-		return sameRows(body, c.QueryAsIs(strings.TrimSuffix(sql, ";\n")))
+		return sameRows(body, c.QueryAsIs(strings.TrimSuffix(sql, ";\n")), c.Engine.Product == "trino")
 	case "reply":
 		c.api.set(rest, body)
 	case "copy":

@@ -152,6 +152,10 @@ func (p *printer) definitions() {
 	p.add("analyze", p.OnTable(p.Analyze, target))
 	p.add("transaction", p.Begin, p.Snapshot, p.OnTables(p.LockSources, []types.TableName{target.Name}), p.Commit)
 	automatic := func(name, column string, define func(*dialects.Dialect, tree.Table, string) dialects.Automatic) {
+		if define == nil {
+			p.add(name)
+			return
+		}
 		made := define(p.Dialect, target, column)
 		table := p.CreateTable(target, false, []dialects.ColumnDefinition{{Column: types.Column{Name: column}, Definition: cmp.Or(made.InNewTable, made.Definition)}}, nil)
 		p.add(name, slices.Concat(made.Before, []string{table}, made.After)...)

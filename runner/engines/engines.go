@@ -7,6 +7,7 @@ import (
 	postgressql "github.com/quern-dev/quern/dialects/postgres"
 	snowflakesql "github.com/quern-dev/quern/dialects/snowflake"
 	sqlserversql "github.com/quern-dev/quern/dialects/sqlserver"
+	trinosql "github.com/quern-dev/quern/dialects/trino"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner"
 	"github.com/quern-dev/quern/runner/warehouse/duckdb"
@@ -14,6 +15,7 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/postgres"
 	"github.com/quern-dev/quern/runner/warehouse/snowflake"
 	"github.com/quern-dev/quern/runner/warehouse/sqlserver"
+	"github.com/quern-dev/quern/runner/warehouse/trino"
 )
 
 // All holds every engine, for runner.New.
@@ -37,6 +39,10 @@ var All = []runner.Engine{
 	{
 		Schemes: []string{"snowflake"}, Connect: snowflake.Connect, NewPool: snowflake.NewPool,
 		Dialect: snowflakesql.New, Baselines: []types.Server{snowflakesql.Baseline},
+	},
+	{
+		Schemes: []string{"trino"}, Connect: trino.Connect,
+		Dialect: trinosql.New, Baselines: []types.Server{trinosql.Baseline},
 	},
 }
 

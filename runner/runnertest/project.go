@@ -107,7 +107,11 @@ func (p *Project) Exec(statements ...string) {
 	p.T.Helper()
 	p.session(func(session warehouse.Session) {
 		for _, sql := range statements {
-			warehousetest.Exec(p.T, session, Portable(p.Engine.Product, sql))
+			sql = Portable(p.Engine.Product, sql)
+			if p.Engine.Product == "trino" {
+				sql = p.withCasts(session, sql)
+			}
+			warehousetest.Exec(p.T, session, sql)
 		}
 	})
 }
@@ -143,16 +147,23 @@ func (p *Project) Lines(sql string) []string {
 	return lines
 }
 
-var respelled = regexp.MustCompile(`'(?:[^']|'')*'|"[^"]*"|\b(?:timestamp|varchar|json|boolean|true|false)\b`)
+var respelled = regexp.MustCompile(`'(?:[^']|'')*'|"[^"]*"|\b(?:timestamp|varchar|json|text|smallint|boolean|true|false)\b`)
 
-// transactSQL rewrites the phrases that SQL Server has in another form.
-var transactSQL = []struct {
+// rephrased holds, for each engine, the phrases that it has in another form or lacks.
+var rephrased = map[string][]struct {
 	phrase *regexp.Regexp
 	with   string
 }{
-	{regexp.MustCompile(`(?s)^\s*create table (\S+) as (select .*?) from `), "$2 into $1 from "},
-	{regexp.MustCompile(`^(\s*alter table \S+ add) column `), "$1 "},
-	{regexp.MustCompile(`\b(?:date|timestamp) ('\d{4}-)`), "$1"},
+	"sqlserver": {
+		{regexp.MustCompile(`(?s)^\s*create table (\S+) as (select .*?) from `), "$2 into $1 from "},
+		{regexp.MustCompile(`^(\s*alter table \S+ add) column `), "$1 "},
+		{regexp.MustCompile(`\b(?:date|timestamp) ('\d{4}-)`), "$1"},
+	},
+	"trino": {
+		{regexp.MustCompile(`,\s*primary key \([^)]*\)| primary key`), ""},
+		{regexp.MustCompile(`([=<>] )('\d{4}-\d\d-\d\d \d\d:[\d:.]+')`), "${1}timestamp $2"},
+		{regexp.MustCompile(`([=<>] )('\d{4}-\d\d-\d\d')`), "${1}date $2"},
+	},
 }
 
 // Portable respells the few parts of a test's standard SQL that an engine would refuse or read differently.
@@ -162,11 +173,10 @@ func Portable(product, sql string) string {
 		"mariadb":   {"timestamp": "datetime(6)"},
 		"sqlserver": {"timestamp": "datetime2(6)", "varchar": "nvarchar", "json": "nvarchar(max)", "boolean": "bit", "true": "1", "false": "0"},
 		"snowflake": {"json": "varchar"},
+		"trino":     {"json": "varchar", "text": "varchar", "smallint": "integer"},
 	}[product]
-	if product == "sqlserver" {
-		for _, rule := range transactSQL {
-			sql = rule.phrase.ReplaceAllString(sql, rule.with)
-		}
+	for _, rule := range rephrased[product] {
+		sql = rule.phrase.ReplaceAllString(sql, rule.with)
 	}
 	mysql := product == "mysql" || product == "mariadb"
 	return respelled.ReplaceAllStringFunc(sql, func(token string) string {

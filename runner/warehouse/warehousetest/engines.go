@@ -17,6 +17,7 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/postgres"
 	"github.com/quern-dev/quern/runner/warehouse/snowflake"
 	"github.com/quern-dev/quern/runner/warehouse/sqlserver"
+	"github.com/quern-dev/quern/runner/warehouse/trino"
 )
 
 const adminLockTimeout = 5 * time.Second
@@ -26,10 +27,12 @@ type candidate struct {
 	Engine
 	// program is nil unless the engine's server is started here.
 	program *program
-	// version matches what the right binary says to --version.
+	// version matches what the right binary says to --version. It is empty where any will do.
 	version string
 	// external is true when only a URL in the environment can supply the server.
 	external bool
+	// costly is true for an engine that Engines lists only if QUERN_TEST_ENGINES names it.
+	costly bool
 }
 
 func candidates() []candidate {
@@ -53,6 +56,10 @@ func candidates() []candidate {
 		{Engine: postgresNamed("postgres18"), program: &postgresProgram, version: `PostgreSQL\) (1[89]|2\d)`},
 		{Engine: mysqlNamed("mysql", "utf8mb4_0900_bin"), program: &mysqlProgram, version: `Ver ([89]|\d\d)\.[\d.]+(-[^M]\S*)? `},
 		{Engine: mysqlNamed("mariadb", "utf8mb4_nopad_bin"), program: &mariadbProgram, version: `MariaDB`},
+		{program: &trinoProgram, costly: true, Engine: Engine{
+			Name: "trino", Product: "trino", Connect: trino.Connect, schema: "/default",
+			create: createCatalog, createBinary: createCatalog, drop: "DROP CATALOG %s",
+		}},
 		{external: true, Engine: Engine{
 			Name: "sqlserver", Product: "sqlserver", Connect: sqlserver.Connect,
 			// With row versions, readers do not wait for writers. Azure SQL has them by default.
@@ -69,6 +76,8 @@ func candidates() []candidate {
 
 type findings struct {
 	engines []Engine
+	// sampled are the costly engines that were found, and that nobody chose.
+	sampled []Engine
 	missing []string
 	err     error
 }
@@ -86,7 +95,10 @@ var survey = sync.OnceValue(func() (found findings) {
 			continue
 		}
 		err := c.find()
-		if err == nil {
+		if err == nil && c.costly && len(chosen) == 0 {
+			found.sampled = append(found.sampled, c.Engine)
+			continue
+		} else if err == nil {
 			found.engines = append(found.engines, c.Engine)
 			continue
 		}
@@ -100,13 +112,13 @@ var survey = sync.OnceValue(func() (found findings) {
 
 func (c *candidate) find() error {
 	variable := "QUERN_TEST_" + strings.ToUpper(c.Name)
-	if c.external {
+	if c.external || c.costly {
 		c.externalURL = os.Getenv(variable + "_URL")
-		if c.externalURL == "" {
-			return fmt.Errorf("%s has no server; set %s_URL", c.Name, variable)
-		}
 	}
-	if c.program == nil {
+	if c.external && c.externalURL == "" {
+		return fmt.Errorf("%s has no server; set %s_URL", c.Name, variable)
+	}
+	if c.program == nil || c.externalURL != "" {
 		return nil
 	}
 	dirs := append(filepath.SplitList(os.Getenv("PATH")), c.program.dirs...)
@@ -116,7 +128,7 @@ func (c *candidate) find() error {
 	for _, dir := range dirs {
 		binaries, _ := filepath.Glob(filepath.Join(dir, c.program.name)) // a malformed pattern just finds nothing
 		for _, binary := range binaries {
-			if version, _ := exec.Command(binary, "--version").Output(); regexp.MustCompile(c.version).Match(version) {
+			if c.hasVersion(binary) {
 				if resolved, err := filepath.EvalSymlinks(binary); err == nil {
 					binary = resolved
 				}
@@ -126,4 +138,12 @@ func (c *candidate) find() error {
 		}
 	}
 	return fmt.Errorf("%s was not found; install it, or set %s_BIN to the folder of its %s", c.Name, variable, c.program.name)
+}
+
+func (c *candidate) hasVersion(binary string) bool {
+	if c.version == "" {
+		return true
+	}
+	version, _ := exec.Command(binary, "--version").Output()
+	return regexp.MustCompile(c.version).Match(version)
 }

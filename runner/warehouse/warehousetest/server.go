@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	startTimeout = time.Minute
+	startTimeout = 5 * time.Minute
 	nobody       = 65534
 )
 

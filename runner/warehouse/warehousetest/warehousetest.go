@@ -3,10 +3,11 @@
 //
 //	QUERN_TEST_ENGINES       narrows the engines, as in duckdb,postgres
 //	QUERN_TEST_REQUIRE_ALL   1 fails the tests if a server's binaries are missing
-//	QUERN_TEST_POSTGRES_BIN, QUERN_TEST_POSTGRES18_BIN, QUERN_TEST_MYSQL_BIN, QUERN_TEST_MARIADB_BIN
+//	QUERN_TEST_POSTGRES_BIN, QUERN_TEST_POSTGRES18_BIN, QUERN_TEST_MYSQL_BIN, QUERN_TEST_MARIADB_BIN, QUERN_TEST_TRINO_BIN
 //	                         name the folder of a server's binaries
 //	QUERN_TEST_SQLSERVER_URL, QUERN_TEST_SNOWFLAKE_URL
 //	                         add a server on which the user may create and drop databases
+//	QUERN_TEST_TRINO_URL     is a running Trino on this machine to use, which has dynamic catalogs
 package warehousetest
 
 import (
@@ -17,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,15 +27,17 @@ import (
 
 // Engine is one database system that tests can use.
 type Engine struct {
-	// Name is duckdb, postgres, postgres18, mysql, mariadb, sqlserver or snowflake.
+	// Name is duckdb, postgres, postgres18, mysql, mariadb, trino, sqlserver or snowflake.
 	Name string
 	// Product is the same as types.Server's, so postgres for postgres18.
 	Product string
 	// Connect opens a session.
 	Connect warehouse.Connector
 
-	// create and createBinary make the database %s, and drop removes it.
+	// create and createBinary make the database %s, and drop removes it. They may keep its files in the folder {dir}.
 	create, createBinary, drop string
+	// schema follows a database's name in the path of a URL.
+	schema string
 	// server is nil for an embedded engine, and for one at externalURL.
 	server      *server
 	externalURL string
@@ -53,7 +57,7 @@ func Run(m *testing.M) int {
 		return 1
 	}
 	code := m.Run()
-	for _, engine := range found.engines {
+	for _, engine := range slices.Concat(found.engines, found.sampled) {
 		if engine.server != nil {
 			engine.server.remove()
 		}
@@ -79,10 +83,11 @@ func Each(t *testing.T, test func(*testing.T, Engine)) {
 	}
 }
 
-// Named returns one engine, or skips the test if it is not at hand.
+// Named returns one engine, or skips the test if it is not at hand. It also finds Trino,
+// which is too slow for Engines to list unless QUERN_TEST_ENGINES names it.
 func Named(t testing.TB, name string) Engine {
 	t.Helper()
-	for _, engine := range Engines(t) {
+	for _, engine := range slices.Concat(Engines(t), survey().sampled) {
 		if engine.Name == name {
 			return engine
 		}
@@ -110,6 +115,9 @@ func (e Engine) newDatabase(t testing.TB, create string) string {
 	}
 	name := "quern_test_" + strings.ToLower(rand.Text()[:10])
 	admin := e.ServerURL(t)
+	if strings.Contains(create, "{dir}") {
+		create = strings.Replace(create, "{dir}", t.TempDir(), 1)
+	}
 	if err := e.administer(admin, fmt.Sprintf(create, name)); err != nil {
 		t.Fatalf("creating a database on %s: %v", e.Name, err)
 	}
@@ -118,7 +126,7 @@ func (e Engine) newDatabase(t testing.TB, create string) string {
 			t.Logf("dropping %s on %s: %v", name, e.Name, err)
 		}
 	})
-	return withDatabase(admin, name)
+	return withDatabase(admin, name+e.schema)
 }
 
 // ServerURL starts the server if need be, and returns the URL of a user who may create databases.
@@ -138,7 +146,11 @@ func (e Engine) administer(url, sql string) error {
 	if err != nil {
 		return err
 	}
-	_, err = session.Exec(context.Background(), sql)
+	for statement := range strings.SplitSeq(sql, ";\n") {
+		if err == nil {
+			_, err = session.Exec(context.Background(), statement)
+		}
+	}
 	return errors.Join(err, session.Close())
 }
 

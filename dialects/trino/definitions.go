@@ -1,0 +1,34 @@
+package trino
+
+import (
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+const showView = `SELECT view_definition FROM information_schema.views
+WHERE table_schema = COALESCE(NULLIF({schema}, ''), current_schema) AND table_name = {name}`
+
+func addDefinitions(d *dialects.Dialect) {
+	d.CastsViewColumns, d.CastsNewColumns, d.ShowView = true, true, showView
+	// A bare new name would move the table to the session's schema.
+	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
+	d.DropTrigger, d.IndexesBlockAlter = "", false
+	d.CreateIndex, d.DropIndex = "", ""
+	d.IndexColumns = func(*dialects.Dialect, []types.Column) []string { return nil }
+	d.CanAlter = func(from, to types.Type) bool { return !promotes(to, from) }
+	d.Alteration = func(from, to types.Type) dialects.Alteration {
+		return dialects.Alteration{Type: to, Lossy: !promotes(from, to)}
+	}
+	d.Begin, d.Commit = "", ""
+}
+
+// promotes reports whether Iceberg can widen a column without writing its files again. There is no way back.
+func promotes(from, to types.Type) bool {
+	switch {
+	case from.Kind != to.Kind:
+		return false
+	case from.Kind == types.Decimal:
+		return from.Scale == to.Scale && from.Precision < to.Precision
+	}
+	return (from.Kind == types.Integer || from.Kind == types.Float) && from.Bits > 0 && to.Bits == 0
+}

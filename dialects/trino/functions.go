@@ -1,0 +1,134 @@
+package trino
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+func addFunctions(d *dialects.Dialect) {
+	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
+		tree.SameKey:  dialects.SameKeyByCoalesce, // a join on IS NOT DISTINCT FROM compares every pair of rows
+		tree.Least:    dialects.SkipNulls("LEAST"),
+		tree.Greatest: dialects.SkipNulls("GREATEST"),
+
+		tree.Cast:   cast,
+		tree.Parses: parses,
+		tree.Matches: func(e *tree.Expr) *tree.Expr {
+			return dialects.Call("regexp_like", e.Type, e.Args[0], tree.String(`\A(?:`+e.Text+`)\z`))
+		},
+		tree.Fail: fail,
+		tree.Read: read,
+
+		tree.Divide: divide,
+		tree.Round:  round,
+
+		tree.Length:        dialects.AsFunction("length"),
+		tree.Position:      dialects.AsFunction("strpos"),
+		tree.Left:          dialects.As("substr({0}, 1, {1})"),
+		tree.Right:         dialects.As("substr({0}, GREATEST(length({0}) - {1!}, 0) + 1)"),
+		tree.Replace:       replace,
+		tree.ReplaceFolded: replaceFolded,
+		tree.SplitPart:     splitPart,
+		tree.StringAgg:     dialects.As("array_join(array_agg({distinct}{0}{order}) FILTER (WHERE {0!} IS NOT NULL), {1})"),
+
+		tree.Now: dialects.As("CURRENT_TIMESTAMP(6)"),
+		tree.LocalNow: func(e *tree.Expr) *tree.Expr {
+			return dialects.Fill(e, "CAST(at_timezone(CURRENT_TIMESTAMP(6), {0}) AS TIMESTAMP(6))", tree.String(e.Text))
+		},
+		tree.DateAdd:   withUnit("date_add", "{1}, {0}"),
+		tree.DateTrunc: withUnit("date_trunc", "{0}"),
+		tree.Elapsed:   withUnit("date_diff", "{0}, {1}"),
+		tree.Extract:   extract,
+	})
+	d.Wrap([]tree.Op{tree.Trim, tree.TrimLeft, tree.TrimRight}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+		// Left alone, Trino strips every kind of white space.
+		return spell(dialects.WithArgs(e, append(slices.Clone(e.Args), tree.String(" "))[:2]...))
+	})
+	dialects.RequireOrder(d, "NULL")
+	dialects.HandleInfinities(d, func(float *tree.Expr) *tree.Expr { return dialects.Call("is_finite", tree.BooleanType, float) })
+}
+
+func fail(e *tree.Expr) *tree.Expr {
+	message := tree.String(e.Text)
+	if value := e.Args[0]; !value.IsConstant() || value.Text != "" {
+		message = dialects.Concat(tree.String(e.Text+": "), value)
+	}
+	return dialects.Fill(e, "CAST(fail({0}) AS {type})", message)
+}
+
+// divide relies on a quotient being rounded, half away from zero, to the larger scale of its operands.
+func divide(e *tree.Expr) *tree.Expr {
+	over := dialects.AsInfix("/", tree.Multiplication)
+	dividend, divisor := e.Args[0], e.Args[1]
+	if e.Type.Kind == types.Float {
+		if divisor.IsConstant() {
+			return over(e)
+		}
+		byZero := tree.AllOf(tree.Test(tree.Equal, divisor, tree.Int(0)), tree.Test(tree.IsNotNull, dividend))
+		return tree.When(e.Type, byZero, tree.New(tree.Fail, e.Type, tree.String("")).WithText("division by zero"), over(e))
+	}
+	scale := stored(e.Type).Scale
+	if max(stored(dividend.Type).Scale, stored(divisor.Type).Scale) > scale {
+		return over(e).To(e.Type)
+	}
+	return over(dialects.WithArgs(e, dividend.To(types.DecimalOf(types.MaxPrecision, scale)), divisor))
+}
+
+func round(e *tree.Expr) *tree.Expr {
+	if e.Args[1].IsConstant() {
+		return dialects.AsFunction("round")(e)
+	}
+	return dialects.Fill(e, "round({0}, CAST({1} AS INTEGER))")
+}
+
+// replace leaves text as it is when there is nothing to look for. Trino would find that between all characters.
+func replace(e *tree.Expr) *tree.Expr {
+	if sought := e.Args[1]; sought.IsConstant() && sought.Text != "" {
+		return dialects.AsFunction("replace")(e)
+	}
+	return dialects.Fill(e, "replace({0}, {1}, IF({1!} = '', substr({2}, 1, 0), {2}))")
+}
+
+func replaceFolded(e *tree.Expr) *tree.Expr {
+	pattern := tree.String(regexp.QuoteMeta(e.Args[1].Text))
+	if !e.Args[1].IsConstant() {
+		pattern = dialects.Call("regexp_replace", tree.TextType, e.Args[1], tree.String(`[\\.+*?()|\[\]{}^$]`), tree.String(`\\$0`))
+	}
+	return dialects.Call("regexp_replace", e.Type, e.Args[0], dialects.Concat(tree.String("(?i)"), pattern), dialects.Escape(e.Args[2], `\`, `\\`, `$`, `\$`))
+}
+
+// splitPart adds a CASE, since a part past the last is NULL in Trino, and an empty separator an error.
+func splitPart(e *tree.Expr) *tree.Expr {
+	parts := "split({0}, {1})"
+	if separator := e.Args[1]; !separator.IsConstant() || separator.Text == "" {
+		parts = "IF({1!} = '', ARRAY[{0}], split({0}, {1}))"
+	}
+	part := dialects.Fill(e, "COALESCE(element_at("+parts+", {2}), '')")
+	var given []*tree.Expr
+	for _, arg := range e.Args {
+		if !arg.NotNull {
+			given = append(given, tree.Test(tree.IsNotNull, arg))
+		}
+	}
+	if given == nil {
+		return part
+	}
+	return tree.When(e.Type, tree.AllOf(given...), part)
+}
+
+func withUnit(function, arguments string) dialects.Spelling {
+	return func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, function+"('"+e.Text+"', "+arguments+")") }
+}
+
+func extract(e *tree.Expr) *tree.Expr {
+	name, renamed := map[string]string{"weekday": "day_of_week", "iso_week": "week"}[e.Text]
+	if !renamed {
+		name = e.Text
+	}
+	return dialects.AsFunction(name)(e)
+}
