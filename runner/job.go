@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -159,14 +160,18 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	defer cancel(nil)
 	space, shared := datasets[0].Space, j.workspace.Shared
 	run := report.New(j.reporting, space, datasets)
+	var w *workspace.Workspace
 	waiting := sync.OnceFunc(func() {
 		j.workspace.ForgetAnswers() // the run ahead may change them
+		if c := w.Connections.Opened(space.Connection.Value); c != nil {
+			c.ForgetEarlierReads()
+		}
 		run.Waiting()
 	})
-	w := j.workspace.Fork(j.connectOptions(waiting, space.Connection.Value))
+	w = j.workspace.Fork(j.connectOptions(waiting, space.Connection.Value))
 	w.Connections.SetTag(runTag(space))
 	if takeOver {
-		w.Connections.TakeOver(j.workspace.Connections, space.Connection.Value)
+		w.Connections.TakeOver(j.workspace.Connections, space.Connection.Value, j.changedSchemas(ctx, datasets))
 	}
 	config := build.Config{
 		Space: space, Datasets: datasets, Graph: w.Graph(ctx), Tables: j.tables, DryRun: j.request.DryRun,
@@ -198,4 +203,16 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	}
 	// The record is finished while the locks are held, so that the next run does not take it for a dead one's.
 	return run.Record, run.Finish(ctx, building.Run(ctx))
+}
+
+// changedSchemas returns the test for the schemas that a run of some datasets may change. Installing triggers changes a source's.
+func (j *job) changedSchemas(ctx context.Context, datasets []*spec.Dataset) func(schema string) bool {
+	c := j.workspace.Connections.Opened(datasets[0].Space.Connection.Value)
+	if c == nil || slices.ContainsFunc(datasets, func(dataset *spec.Dataset) bool { return j.keyLogs[dataset] != nil }) {
+		return func(string) bool { return true }
+	}
+	_, written := build.Locks(j.workspace.Graph(ctx), datasets, c.Dialect.Server.Schema)
+	return func(schema string) bool {
+		return slices.ContainsFunc(written, func(other string) bool { return strings.EqualFold(other, schema) })
+	}
 }

@@ -45,22 +45,14 @@ func scriptedOutline(sql string) string {
 
 // runOnSnowflake returns each statement that writes, after the role of the session that sent it.
 func runOnSnowflake(ctx context.Context, t *testing.T, atMerge snowflaketest.Handler) (sent []string, counts [3]int64, err error) {
-	column := func(table, name, kind string) []string {
-		return []string{table, name, "false", "false", "false", kind, "16777216", "38", "0", "NULL", "NULL"}
-	}
 	server := snowflaketest.Start(t, func(ctx context.Context, statement snowflaketest.Statement) *snowflaketest.Reply {
 		switch sql := statement.SQL; {
-		case strings.Contains(sql, "information_schema.tables"):
-			return snowflaketest.Texts([]string{"SRC", "false", "true", "false"}, []string{"KEPT", "false", "true", "false"})
-		case strings.Contains(sql, "information_schema.columns"):
-			return snowflaketest.Texts(
-				column("KEPT", "ID", "NUMBER"), column("KEPT", "NAME", "TEXT"), column("SRC", "ID", "NUMBER"), column("SRC", "NAME", "TEXT"))
 		case strings.Contains(sql, "AS INSERTED"):
 			return snowflaketest.Texts([]string{"3", "2", "1"})
 		case strings.HasPrefix(sql, "MERGE INTO PUBLIC.KEPT"):
 			return atMerge(ctx, statement)
 		}
-		return nil
+		return snowflaketest.Show([]string{"PUBLIC.KEPT: ID NUMBER, NAME TEXT", "PUBLIC.SRC: ID NUMBER, NAME TEXT"}, statement.SQL)
 	})
 	outcomes, err := scriptedProject(t, server.URL()).Try(ctx, runner.Request{})
 	if kept := outcomes["kept"]; kept != nil {
@@ -107,17 +99,17 @@ func scriptedSame(t *testing.T, got []string, want ...string) {
 }
 
 const (
-	// All DDL after BEGIN is on the side connection, and follows its entry in the journal. Each connection has a lease.
+	// The transaction begins with its first write. Its DDL is on the side connection, and follows its entry in the journal. Each connection has a lease.
 	snowflakeStart = `
 lock: MERGE INTO QUERN_LOCKS
 lock: CREATE TRANSIENT TABLE QUERN_LOCKS
 lock: MERGE INTO QUERN_LOCKS
 main: CREATE TABLE QUERN_STATE
 main: CREATE TABLE QUERN_JOURNAL
-main: BEGIN
 lock: MERGE INTO QUERN_LOCKS
 side: INSERT INTO QUERN_JOURNAL
 side: CREATE TRANSIENT TABLE QUERN_SRC_S__FRESH
+main: BEGIN
 main: PUT
 main: COPY INTO QUERN_SRC_S__FRESH
 side: INSERT INTO QUERN_JOURNAL

@@ -26,12 +26,7 @@ type scriptedAccount struct {
 	warnings []string
 }
 
-var (
-	askedSchema  = regexp.MustCompile(`FROM (?:"(\w+)"\.)?information_schema\.(tables|columns)\nWHERE table_schema = '(\w+)'`)
-	scriptedType = regexp.MustCompile(`^(\w+) (\w+)(?:\((\d+)\))?(?: (\S+))?$`)
-)
-
-// newScriptedAccount takes tables such as "PUBLIC.T: ID NUMBER, NAME TEXT(5) en-ci", which may start with another database.
+// newScriptedAccount takes tables as snowflaketest.Show does.
 func newScriptedAccount(t *testing.T, tables []string, handler snowflaketest.Handler) *scriptedAccount {
 	server := snowflaketest.Start(t, func(ctx context.Context, statement snowflaketest.Statement) *snowflaketest.Reply {
 		if handler != nil {
@@ -39,33 +34,12 @@ func newScriptedAccount(t *testing.T, tables []string, handler snowflaketest.Han
 				return reply
 			}
 		}
-		if asked := askedSchema.FindStringSubmatch(statement.SQL); asked != nil {
-			return listTables(tables, strings.TrimPrefix(asked[1]+"."+asked[3]+".", "."), asked[2] == "columns")
-		}
 		if strings.Contains(statement.SQL, "AS INSERTED") {
 			return snowflaketest.Texts([]string{"1", "1", "1"})
 		}
-		return nil
+		return snowflaketest.Show(tables, statement.SQL)
 	})
 	return &scriptedAccount{Project: runnertest.On(t, warehousetest.Engine{}, server.URL()), server: server}
-}
-
-func listTables(tables []string, prefix string, byColumn bool) *snowflaketest.Reply {
-	var rows [][]string
-	for _, table := range tables {
-		table, found := strings.CutPrefix(table, prefix)
-		name, columns, _ := strings.Cut(table, ": ")
-		name, transient := strings.CutSuffix(name, " transient")
-		if found && !byColumn {
-			rows = append(rows, []string{name, "false", "true", "false", "false", map[bool]string{true: "true"}[transient]})
-		} else if found {
-			for column := range strings.SplitSeq(columns, ", ") {
-				parts := scriptedType.FindStringSubmatch(column)
-				rows = append(rows, []string{name, parts[1], "false", "false", "false", parts[2], parts[3], "38", "0", "9", parts[4]})
-			}
-		}
-	}
-	return snowflaketest.Texts(rows...)
 }
 
 // withState answers with the records of space s, by table, and leaves other statements to a handler.
@@ -170,8 +144,8 @@ func TestSnowflakeKeepsTheTwoKindsOfInstantApart(t *testing.T) {
 
 func TestSnowflakeReadsAnotherDatabaseInPlace(t *testing.T) {
 	a := newScriptedAccount(t, []string{"RAW.SHOP.ORDERS: ID NUMBER"}, func(_ context.Context, s snowflaketest.Statement) *snowflaketest.Reply {
-		if strings.Contains(s.SQL, `"RAW".information_schema.schemata`) {
-			return snowflaketest.Texts([]string{"SHOP"})
+		if strings.Contains(s.SQL, `SCHEMAS IN DATABASE "RAW"`) {
+			return snowflaketest.Named([]string{"name"}, []string{"SHOP"})
 		}
 		return nil
 	})

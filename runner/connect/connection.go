@@ -30,6 +30,8 @@ type Connection struct {
 
 	schemaNames []string
 	schemas     map[string]*state.Schema
+	// earlier is what was read while the work was validated, or nil.
+	earlier *earlierReads
 	// inUse holds the tables that the open transaction has read or written.
 	inUse map[types.TableName]bool
 	// hasWorkTables is true once statements have been executed outside a run. Of their tables, dropOnClose drops those that are not temporary.
@@ -107,8 +109,22 @@ func (c *Connection) close() error {
 	return c.Session.Close()
 }
 
-// ForgetSchemas makes the next look at a schema read it afresh.
-func (c *Connection) ForgetSchemas() { c.schemaNames, c.schemas = nil, nil }
+// ForgetSchemas makes the next look at a schema read it afresh. Until its first transaction, a connection keeps those that it was taken over with.
+func (c *Connection) ForgetSchemas() {
+	c.schemaNames, c.schemas = nil, nil
+	if c.inUse != nil {
+		c.ForgetEarlierReads()
+	}
+}
+
+// earlierReads are schemas that were read a moment ago, and that no lock will keep from changing in any case.
+type earlierReads struct {
+	names   []string
+	schemas map[string]*state.Schema
+}
+
+// ForgetEarlierReads gives up the schemas that the connection was taken over with.
+func (c *Connection) ForgetEarlierReads() { c.earlier = nil }
 
 // Schemas yields the schemas that have been read.
 func (c *Connection) Schemas() iter.Seq[*state.Schema] { return maps.Values(c.schemas) }
@@ -123,7 +139,9 @@ func (c *Connection) Schema(ctx context.Context, name string) (*state.Schema, er
 		return known, nil
 	}
 	schema := &state.Schema{Schema: compiler.Schema{Name: stored}}
-	if exists {
+	if c.earlier != nil && c.earlier.schemas[stored] != nil {
+		schema = c.earlier.schemas[stored]
+	} else if exists {
 		schema, err = c.Reuse.read(ctx, c, stored)
 		if err != nil {
 			return nil, fmt.Errorf("reading schema %s: %w", stored, err)
@@ -141,16 +159,25 @@ func (c *Connection) findSchema(ctx context.Context, name string) (stored string
 	if name == c.Dialect.Server.Schema {
 		return name, true, nil
 	}
+	if c.earlier != nil {
+		if alike := namesakes(c.earlier.names, name); len(alike) == 1 {
+			return alike[0], true, nil
+		}
+	}
 	if c.schemaNames == nil {
 		c.schemaNames, err = c.Session.Schemas(ctx)
 		if err != nil {
 			return "", false, fmt.Errorf("listing the schemas: %w", err)
 		}
 	}
-	alike := slices.DeleteFunc(slices.Clone(c.schemaNames), func(other string) bool { return !strings.EqualFold(other, name) })
+	alike := namesakes(c.schemaNames, name)
 	if len(alike) == 1 {
 		return alike[0], true, nil
 	}
 	stored = c.Dialect.FoldTable(name)
 	return stored, slices.Contains(alike, stored), nil
+}
+
+func namesakes(names []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(other string) bool { return !strings.EqualFold(other, name) })
 }

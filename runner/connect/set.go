@@ -15,6 +15,7 @@ import (
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/lock"
+	"github.com/quern-dev/quern/runner/state"
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
@@ -115,13 +116,15 @@ func (s *Set) Retag(ctx context.Context, c *Connection) error {
 }
 
 // TakeOver moves a connection to a server from another set, which saves signing in again.
-// It does nothing if that session may hold work tables.
-func (s *Set) TakeOver(from *Set, name string) {
+// It keeps what it has read of the schemas that the work will not change. It does nothing if that session may hold work tables.
+func (s *Set) TakeOver(from *Set, name string, changes func(schema string) bool) {
 	c := from.open[name]
 	if c == nil || c.Engine.Embedded || c.hasWorkTables {
 		return
 	}
 	delete(from.open, name)
+	maps.DeleteFunc(c.schemas, func(schema string, _ *state.Schema) bool { return changes(schema) })
+	c.earlier = &earlierReads{names: c.schemaNames, schemas: c.schemas}
 	c.ForgetSchemas()
 	s.open[name] = c
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
+// probe is what follows a mistake inside a transaction. It must not begin one, since its context may only describe.
+const probe = "SELECT 1"
+
 // conn is one session's use of a login. It holds back statements that would break a transaction or a lock.
 type conn struct {
 	login         *login
@@ -35,14 +38,18 @@ func (c *conn) ready() error {
 	return nil
 }
 
-func (c *conn) admit(ctx context.Context, does effects) error {
+// admit begins the transaction on the server at its first write. Each statement sees the latest commits in any case,
+// so a transaction that only reads needs none.
+func (c *conn) admit(ctx context.Context, does effects, writes bool) error {
 	if err := c.ready(); err != nil {
 		return err
 	}
 	switch {
-	case c.login.open && does.isDDL:
+	case c.inTransaction() && does.isDDL:
 		return errors.New("this statement cannot run inside a transaction, which Snowflake would commit first")
-	case c.login.open:
+	case c.inTransaction() && writes && !c.login.open:
+		return c.login.begin(ctx)
+	case c.inTransaction():
 		return nil
 	}
 	c.changed = c.changed || does.isDDL
@@ -50,16 +57,11 @@ func (c *conn) admit(ctx context.Context, does effects) error {
 }
 
 // Begin implements base.Transactor.
-func (c *conn) Begin(ctx context.Context) error {
-	if err := c.ready(); err != nil {
-		return err
-	}
-	return c.login.begin(ctx)
-}
+func (c *conn) Begin(context.Context) error { return c.ready() }
 
 // Commit implements base.Transactor.
 func (c *conn) Commit(ctx context.Context) error {
-	if err := c.ready(); err != nil {
+	if err := c.ready(); err != nil || !c.login.open {
 		return err
 	}
 	if err := c.lease.Confirm(ctx); err != nil {
@@ -70,11 +72,16 @@ func (c *conn) Commit(ctx context.Context) error {
 }
 
 // Rollback implements base.Transactor.
-func (c *conn) Rollback(ctx context.Context) error { return c.login.end(ctx, "ROLLBACK") }
+func (c *conn) Rollback(ctx context.Context) error {
+	if !c.login.open {
+		return nil
+	}
+	return c.login.end(ctx, "ROLLBACK")
+}
 
 func (c *conn) Open(ctx context.Context, sql string) (base.Cursor, error) {
 	does := effectsOf(sql)
-	if err := c.admit(ctx, does); err != nil {
+	if err := c.admit(ctx, does, does.statusOnly); err != nil {
 		return nil, err
 	}
 	cursor, err := c.login.Open(ctx, sql)
@@ -92,14 +99,14 @@ func (noResult) Next() (types.Row, error) { return nil, nil }
 
 func (c *conn) Exec(ctx context.Context, sql string) (int64, error) {
 	does := effectsOf(sql)
-	if err := c.admit(ctx, does); err != nil {
+	if err := c.admit(ctx, does, sql != probe); err != nil {
 		return 0, err
 	}
 	count, status, err := c.login.count(ctx, sql)
 	if err != nil {
 		return 0, err
 	}
-	if does.createsSchema { // which makes the new schema the current one
+	if does.createsSchema && c.login.useHome != "" { // which makes the new schema the current one
 		_, _, err = c.login.count(ctx, c.login.useHome)
 	} else if does.filledTable != "" && !strings.Contains(status, "already exists") {
 		count, _, err = c.login.count(ctx, "SELECT COUNT(*) AS "+base.Quote(createdRows)+" FROM "+does.filledTable)

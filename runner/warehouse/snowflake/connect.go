@@ -40,7 +40,7 @@ func Connect(ctx context.Context, config warehouse.Config) (warehouse.Session, e
 func newSession(l *login, config warehouse.Config, leases *keeper, release func() error) *session {
 	store := &leaseStore{keeper: leases, holder: rand.Text()}
 	lease := lock.NewLease(store, leaseTerm, heartbeat)
-	engine := base.Engine{Classify: classify, Locker: lease, Grammar: grammar, RefuseWrites: config.ReadOnly}
+	engine := base.Engine{Classify: classify, Locker: lease, Probe: probe, Grammar: grammar, RefuseWrites: config.ReadOnly}
 	c := &conn{login: l, lease: lease, leaseStore: store, release: release}
 	s := &session{Session: base.NewSession(c, engine), conn: c}
 	s.Info, c.inTransaction, store.owner = l.server, s.InTransaction, s
@@ -53,7 +53,29 @@ func (s *session) Retag(ctx context.Context, tag string) error {
 	return err
 }
 
+// signIn returns a login that knows its server.
 func signIn(ctx context.Context, config warehouse.Config) (*login, error) {
+	l, err := dial(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	facts, err := base.NewSession(l.SQLConn, base.Engine{Classify: classify}).One(ctx, "SELECT CURRENT_VERSION(), CURRENT_DATABASE(), CURRENT_SCHEMA()", 3)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	database, schema := facts[1], facts[2]
+	l.server = types.Server{Product: "snowflake", Database: database, Schema: cmp.Or(schema, "PUBLIC")}
+	l.server.Major, l.server.Minor = base.Version(facts[0])
+	if schema != "" {
+		l.useHome = "USE SCHEMA " + base.Quote(database) + "." + base.Quote(schema)
+	} else {
+		l.useHome = "USE DATABASE " + base.Quote(database)
+	}
+	return l, nil
+}
+
+// dial signs in, and sends no statement.
+func dial(ctx context.Context, config warehouse.Config) (*login, error) {
 	quiet.Set() // in case the environment has changed
 	address, err := base.ParseAddress(config.URL, "snowflake")
 	if err != nil {
@@ -64,26 +86,10 @@ func signIn(ctx context.Context, config warehouse.Config) (*login, error) {
 		if err != nil {
 			return nil, base.BadAddress(err.Error())
 		}
-		return dial(ctx, settings)
+		pinned, err := base.Dial(ctx, exactConnector{gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, *settings)}, resultColumn)
+		if err != nil {
+			return nil, err
+		}
+		return &login{SQLConn: pinned}, nil
 	})
-}
-
-func dial(ctx context.Context, settings *gosnowflake.Config) (*login, error) {
-	pinned, err := base.Dial(ctx, exactConnector{gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, *settings)}, resultColumn)
-	if err != nil {
-		return nil, err
-	}
-	facts, err := base.NewSession(pinned, base.Engine{Classify: classify}).One(ctx, "SELECT CURRENT_VERSION(), CURRENT_DATABASE(), CURRENT_SCHEMA()", 3)
-	if err != nil {
-		return nil, errors.Join(err, pinned.Close())
-	}
-	database, schema := facts[1], facts[2]
-	l := &login{SQLConn: pinned, server: types.Server{Product: "snowflake", Database: database, Schema: cmp.Or(schema, "PUBLIC")}}
-	l.server.Major, l.server.Minor = base.Version(facts[0])
-	if schema != "" {
-		l.useHome = "USE SCHEMA " + base.Quote(database) + "." + base.Quote(schema)
-	} else {
-		l.useHome = "USE DATABASE " + base.Quote(database)
-	}
-	return l, nil
 }

@@ -11,15 +11,20 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
-// noSuchObject is also the error for an object that the role may not see.
-const noSuchObject = 2003
+const (
+	// noSuchObject is also the error for an object that the role may not see. SHOW gives nothingToShow for both.
+	noSuchObject, nothingToShow = 2003, 2043
+	tooManyToShow               = 90153
+)
 
 // classes holds the error numbers whose SQLSTATE does not tell their class.
 var classes = map[int]error{
-	625:          warehouse.ErrLockTimeout,
-	noSuchObject: warehouse.ErrStatement,
-	390111:       warehouse.ErrDisconnected, // the session no longer exists
-	390114:       warehouse.ErrDisconnected, // its token has expired
+	625:           warehouse.ErrLockTimeout,
+	noSuchObject:  warehouse.ErrStatement,
+	nothingToShow: warehouse.ErrStatement,
+	tooManyToShow: warehouse.ErrStatement,
+	390111:        warehouse.ErrDisconnected, // the session no longer exists
+	390114:        warehouse.ErrDisconnected, // its token has expired
 }
 
 func classify(err error) error {
@@ -48,4 +53,4 @@ func hasNumber(err error, number int) bool {
 }
 
 func isDenied(err error) bool  { return hasNumber(err, 390100) }
-func isMissing(err error) bool { return hasNumber(err, noSuchObject) }
+func isMissing(err error) bool { return hasNumber(err, noSuchObject) || hasNumber(err, nothingToShow) }

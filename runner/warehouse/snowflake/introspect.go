@@ -16,24 +16,24 @@ import (
 )
 
 // Snowflake enforces no key on a standard table, and has neither indexes nor triggers.
-// The first argument is empty, or another database with its dot.
+// These queries are for what is too large for SHOW. Their first argument is the database.
 const (
-	schemasSQL = "SELECT schema_name FROM %sinformation_schema.schemata ORDER BY schema_name"
+	schemasSQL = "SELECT schema_name FROM %s.information_schema.schemata ORDER BY schema_name"
 
 	tablesSQL = `SELECT table_name, table_type LIKE '%%VIEW' OR is_dynamic = 'YES',
-  table_type = 'BASE TABLE' AND is_dynamic = 'NO' AND is_iceberg = 'NO', FALSE, FALSE, is_transient = 'YES' AND retention_time = 0
-FROM %sinformation_schema.tables
+  table_type = 'BASE TABLE' AND is_dynamic = 'NO' AND is_iceberg = 'NO' AND is_hybrid = 'NO', FALSE, FALSE, is_transient = 'YES' AND retention_time = 0
+FROM %s.information_schema.tables
 WHERE table_schema = %s AND table_type <> 'TEMPORARY TABLE'`
 
 	columnsSQL = `SELECT table_name, column_name, is_nullable = 'NO', is_identity = 'YES' OR column_default ILIKE '%%.nextval', FALSE,
   data_type, character_maximum_length, numeric_precision, numeric_scale, datetime_precision, collation_name
-FROM %sinformation_schema.columns
+FROM %s.information_schema.columns
 WHERE table_schema = %s
 ORDER BY table_name, ordinal_position`
 )
 
 func (s *session) Schemas(ctx context.Context) ([]string, error) {
-	return s.Texts(ctx, fmt.Sprintf(schemasSQL, ""))
+	return s.showSchemas(ctx, s.Info.Database)
 }
 
 func (s *session) Tables(ctx context.Context, schema string) ([]types.Table, error) {
@@ -43,7 +43,7 @@ func (s *session) Tables(ctx context.Context, schema string) ([]types.Table, err
 // TablesIn tries each name in upper case, as Snowflake reads one without quotes, and then as it is written.
 func (s *session) TablesIn(ctx context.Context, database, schema string) ([]types.Table, error) {
 	for _, exact := range readings(database) {
-		schemas, err := s.Texts(ctx, fmt.Sprintf(schemasSQL, base.Quote(exact)+"."))
+		schemas, err := s.showSchemas(ctx, exact)
 		if isMissing(err) {
 			continue
 		} else if err != nil {
@@ -60,32 +60,36 @@ func (s *session) TablesIn(ctx context.Context, database, schema string) ([]type
 
 func readings(name string) []string { return slices.Compact([]string{strings.ToUpper(name), name}) }
 
+// tables takes an empty database for the session's own.
 func (s *session) tables(ctx context.Context, database, schema string) ([]types.Table, error) {
-	prefix, exact := "", cmp.Or(schema, s.Info.Schema)
-	if database != "" {
-		prefix = base.Quote(database) + "."
+	quoted, exact := base.Quote(cmp.Or(database, s.Info.Database)), cmp.Or(schema, s.Info.Schema)
+	spelled := quoted + "." + base.Quote(exact)
+	tables, err := s.showTables(ctx, spelled, schema)
+	if errors.Is(err, errTooManyToShow) {
+		tables, err = s.Introspect(ctx, schema, base.Introspection{
+			Tables:  fmt.Sprintf(tablesSQL, quoted, base.EscapedLiteral(exact)),
+			Columns: fmt.Sprintf(columnsSQL, quoted, base.EscapedLiteral(exact)),
+			Detail: func(_ string, column *types.Column, details types.Row) {
+				column.Type = typeOf(details[0].Text, sizes{base.Int(details[1]), base.Int(details[2]), base.Int(details[3]), base.Int(details[4])})
+				column.Type.Collation = details[5].Text
+			},
+		})
 	}
-	tables, err := s.Introspect(ctx, schema, base.Introspection{
-		Tables:  fmt.Sprintf(tablesSQL, prefix, base.EscapedLiteral(exact)),
-		Columns: fmt.Sprintf(columnsSQL, prefix, base.EscapedLiteral(exact)),
-		Detail: func(_ string, column *types.Column, details types.Row) {
-			column.Type = typeOf(details[0].Text, sizes{base.Int(details[1]), base.Int(details[2]), base.Int(details[3]), base.Int(details[4])})
-			column.Type.Collation = details[5].Text
-		},
-	})
-	if err != nil {
+	if isMissing(err) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	for i, table := range tables {
 		tables[i].Name.Database = database
-		if err := s.sizeVectors(ctx, prefix+base.Quote(exact)+"."+base.Quote(table.Name.Name), table.Columns); err != nil {
+		if err := s.sizeVectors(ctx, spelled+"."+base.Quote(table.Name.Name), table.Columns); err != nil {
 			return nil, err
 		}
 	}
 	return tables, nil
 }
 
-// sizeVectors completes the type of each VECTOR, whose element and dimension information_schema leaves out.
+// sizeVectors completes the type of each VECTOR, which needs its element and dimension.
 func (s *session) sizeVectors(ctx context.Context, table string, columns []types.Column) error {
 	bare := func(column types.Column) bool { return column.Type.Native == "VECTOR" }
 	if !slices.ContainsFunc(columns, bare) {

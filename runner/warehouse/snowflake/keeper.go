@@ -25,7 +25,7 @@ func (k *keeper) use(ctx context.Context, work func(*session) error) error {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	if k.session == nil {
-		l, err := signIn(ctx, k.config)
+		l, err := dial(ctx, k.config)
 		if err != nil {
 			return err
 		}

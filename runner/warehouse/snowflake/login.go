@@ -18,7 +18,7 @@ import (
 type login struct {
 	*base.SQLConn
 	server types.Server
-	// useHome is the statement that returns to the schema in which it started.
+	// useHome is the statement that returns to the schema in which it started. The keeper of leases needs none.
 	useHome string
 	// manual is true while AUTOCOMMIT is off.
 	manual bool

@@ -112,9 +112,9 @@ func TestAnAbortedTransactionIsNotCommitted(t *testing.T) {
 		return nil
 	})
 	must(t, s.Begin(t.Context()))
-	aborted.Store(true)
 	_, err := s.Exec(t.Context(), "INSERT INTO t VALUES (1)")
 	must(t, err)
+	aborted.Store(true)
 	if err := s.Commit(t.Context()); !errors.Is(err, warehouse.ErrDeadlock) {
 		t.Errorf("committing gave %v", err)
 	}
@@ -133,11 +133,13 @@ func TestAnAbortedTransactionIsNotCommitted(t *testing.T) {
 func TestNothingFollowsAFailedRollback(t *testing.T) {
 	s, server := start(t, script(map[string]*reply{"ROLLBACK": snowflaketest.Failure(603, "XX000", "internal error")}))
 	must(t, s.Begin(t.Context()))
+	_, err := s.Exec(t.Context(), "INSERT INTO t VALUES (1)")
+	must(t, err)
 	same(t, true, s.Rollback(t.Context()) != nil)
 	if _, err := s.Exec(t.Context(), "DROP TABLE t"); !errors.Is(err, warehouse.ErrDisconnected) {
 		t.Errorf("DDL, which would commit, gave %v", err)
 	}
-	same(t, "1:BEGIN 1:ROLLBACK", verbs(server))
+	same(t, "1:BEGIN 1:INSERT 1:ROLLBACK", verbs(server))
 }
 
 func TestAPoolPassesOnOnlySoundLogins(t *testing.T) {
@@ -196,18 +198,19 @@ func TestTheSecondFactorIsCached(t *testing.T) {
 	same(t, []string{"", snowflaketest.MFAToken}, []string{logins[0].Token, logins[1].Token})
 }
 
-func TestTablesOfAnotherDatabase(t *testing.T) {
+func TestTablesOfAnotherDatabaseThatAreTooManyToShow(t *testing.T) {
 	column := func(name, kind string) []string {
 		return []string{"T", name, "0", "0", "0", kind, "NULL", "NULL", "NULL", "NULL", "NULL"}
 	}
 	s, _ := start(t, script(map[string]*reply{
-		`"RAW".information_schema.schemata`:  snowflaketest.Missing("RAW"),
-		`"NONE".information_schema.schemata`: snowflaketest.Missing("NONE"),
-		`"DOWN".information_schema.schemata`: snowflaketest.Failure(603, "XX000", "internal error"),
-		`"Raw".information_schema.schemata`:  snowflaketest.Texts([]string{"SHOP"}),
-		`"Raw".information_schema.tables`:    snowflaketest.Texts([]string{"T", "0", "1", "0"}),
-		`"Raw".information_schema.columns`:   snowflaketest.Texts(column("V", "VECTOR"), column("M", "MAP")),
-		`DESCRIBE TABLE "Raw"."SHOP"."T"`:    snowflaketest.Texts([]string{"V", "VECTOR(FLOAT, 3)"}, []string{"M", "MAP(VARCHAR, FLOAT)"}),
+		`DATABASE "RAW"`:                   snowflaketest.Failure(2043, "02000", "Object does not exist, or operation cannot be performed."),
+		`DATABASE "NONE"`:                  snowflaketest.Missing("NONE"),
+		`DATABASE "DOWN"`:                  snowflaketest.Failure(603, "XX000", "internal error"),
+		`DATABASE "Raw"`:                   snowflaketest.Named([]string{"name"}, []string{"SHOP"}),
+		`SHOW COLUMNS`:                     snowflaketest.Failure(90153, "22000", "The result set size exceeded the max number of rows"),
+		`"Raw".information_schema.tables`:  snowflaketest.Texts([]string{"T", "0", "1", "0"}),
+		`"Raw".information_schema.columns`: snowflaketest.Texts(column("V", "VECTOR"), column("M", "MAP")),
+		`DESCRIBE TABLE "Raw"."SHOP"."T"`:  snowflaketest.Texts([]string{"V", "VECTOR(FLOAT, 3)"}, []string{"M", "MAP(VARCHAR, FLOAT)"}),
 	}))
 	reader := s.(warehouse.DatabaseReader)
 	tables, err := reader.TablesIn(t.Context(), "Raw", "shop")

@@ -150,11 +150,13 @@ var sampleRows = types.Result{Rows: []types.Row{
 func TestOwnStatements(t *testing.T) {
 	var rival atomic.Bool
 	answers := script(map[string]*reply{
-		"information_schema.tables": snowflaketest.Texts([]string{"T", "0", "1", "0"}),
-		"information_schema.columns": snowflaketest.Texts(
-			[]string{"T", "ID", "1", "1", "0", "NUMBER", "NULL", "38", "0", "NULL", "NULL"},
-			[]string{"T", "NAME", "0", "0", "0", "TEXT", "16777216", "NULL", "NULL", "NULL", "en-ci"},
-			[]string{"T", "AT", "0", "0", "0", "TIMESTAMP_TZ", "NULL", "NULL", "NULL", "3", "NULL"}),
+		"SHOW TABLES": snowflaketest.Named([]string{"name", "kind", "is_hybrid"}, []string{"T", "TABLE", "N"}, []string{"H", "TABLE", "Y"}),
+		"SHOW COLUMNS": snowflaketest.Named([]string{"table_name", "column_name", "data_type", "autoincrement"},
+			[]string{"H", "DAY", `{"type":"DATE","nullable":true}`, ""},
+			[]string{"T", "ID", `{"type":"FIXED","precision":38,"scale":0,"nullable":false}`, "IDENTITY START 1 INCREMENT 1"},
+			[]string{"T", "NAME", `{"type":"TEXT","length":16777216,"byteLength":67108864,"nullable":true,"fixed":false,"collation":"en-ci"}`, ""},
+			[]string{"T", "AT", `{"type":"TIMESTAMP_TZ","precision":0,"scale":3,"nullable":true}`, ""},
+			[]string{"V", "DAY", `{"type":"DATE","nullable":false}`, ""}),
 		"SELECT price": {Columns: []snowflaketest.Column{{Name: "PRICE", Type: "fixed", Precision: 10, Scale: 2}}},
 		"FROM mart":    snowflaketest.Count("number of rows inserted", 5),
 		"missing":      snowflaketest.Failure(904, "42000", "SQL compilation error: invalid identifier"),
@@ -174,11 +176,12 @@ func TestOwnStatements(t *testing.T) {
 	same(t, []string{"INFORMATION_SCHEMA", "PUBLIC"}, schemas)
 	tables, err := s.Tables(ctx, "PUBLIC")
 	must(t, err)
-	same(t, []types.Table{{Name: types.TableName{Schema: "PUBLIC", Name: "T"}, Plain: true, Columns: []types.Column{
+	day := []types.Column{{Name: "DAY", Type: types.Type{Kind: types.Date, Native: "DATE"}}}
+	same(t, []types.Table{{Name: types.TableName{Schema: "PUBLIC", Name: "H"}, Columns: day}, {Name: types.TableName{Schema: "PUBLIC", Name: "T"}, Plain: true, Columns: []types.Column{
 		{Name: "ID", Type: types.Type{Kind: types.Integer, Native: "NUMBER(38,0)"}, NotNull: true, Identity: true},
 		{Name: "NAME", Type: types.Type{Kind: types.Text, Collation: "en-ci", Native: "VARCHAR"}},
 		{Name: "AT", Type: types.Type{Kind: types.TimestampTZ, LostDigits: 3, Native: "TIMESTAMP_TZ(3)"}},
-	}}}, tables)
+	}}, {Name: types.TableName{Schema: "PUBLIC", Name: "V"}, View: true, Columns: day}}, tables)
 
 	columns, err := s.Describe(ctx, "SELECT price FROM t")
 	must(t, err)
@@ -237,10 +240,12 @@ func TestExecCountsEachRowOnce(t *testing.T) {
 func TestDDLNeverCommitsATransaction(t *testing.T) {
 	s, server := start(t, nil)
 	must(t, s.Begin(t.Context()))
+	_, err := s.Exec(t.Context(), "INSERT INTO t VALUES (1)")
+	must(t, err)
 	if _, err := s.Exec(t.Context(), "-- staging\nCREATE TEMPORARY TABLE t (a int)"); err == nil || s.Commit(t.Context()) == nil {
 		t.Error("DDL ran inside a transaction")
 	}
-	same(t, "1:BEGIN 1:ROLLBACK", verbs(server))
+	same(t, "1:BEGIN 1:INSERT 1:ROLLBACK", verbs(server))
 }
 
 func TestCancelAbortsTheStatement(t *testing.T) {
@@ -278,13 +283,15 @@ func TestALostLeaseStopsTheCommit(t *testing.T) {
 	s, server := start(t, script(map[string]*reply{"UPDATE \"PUBLIC\"": snowflaketest.Count("number of rows updated", 0)}))
 	must(t, s.TryLock(t.Context(), []string{"a"}))
 	must(t, s.Begin(t.Context()))
+	_, err := s.Exec(t.Context(), "INSERT INTO t VALUES (1)")
+	must(t, err)
 	if err := s.Commit(t.Context()); !errors.Is(err, warehouse.ErrBusy) {
 		t.Errorf("committing gave %v", err)
 	}
 	if _, err := s.Exec(t.Context(), "DELETE FROM t"); !errors.Is(err, warehouse.ErrBusy) {
 		t.Errorf("a later statement gave %v", err)
 	}
-	same(t, "2:MERGE 2:CREATE 2:MERGE 1:BEGIN 2:UPDATE 1:ROLLBACK", verbs(server))
+	same(t, "2:MERGE 2:CREATE 2:MERGE 1:BEGIN 1:INSERT 2:UPDATE 1:ROLLBACK", verbs(server))
 }
 
 func TestTheLeaseIsRenewedDuringALongStatement(t *testing.T) {

@@ -38,7 +38,7 @@ const (
 // sizes are what Snowflake tells of a type besides its name. One that is unknown is negative.
 type sizes struct{ length, precision, scale, fraction int }
 
-// typeOf takes a name from information_schema or from a result.
+// typeOf takes a name from SHOW, information_schema or a result.
 func typeOf(name string, size sizes) types.Type {
 	native := name
 	switch name {

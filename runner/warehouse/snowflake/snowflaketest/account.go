@@ -43,8 +43,8 @@ func (a *account) answer(login *Login, sql string) *Reply {
 	switch {
 	case strings.HasPrefix(sql, "SELECT CURRENT_VERSION()"):
 		return Texts([]string{"9.30.0", login.Database, login.Schema})
-	case strings.Contains(sql, " information_schema.schemata"):
-		return column(slices.Sorted(maps.Keys(a.schemas)))
+	case sql == `SHOW TERSE SCHEMAS IN DATABASE "DB"`:
+		return Named([]string{"name"}, slices.Collect(slices.Chunk(slices.Sorted(maps.Keys(a.schemas)), 1))...)
 	case sql == "BEGIN":
 		a.transactions++
 		login.transaction = a.transactions

@@ -2,9 +2,6 @@
 SELECT CURRENT_VERSION(), CURRENT_DATABASE(), CURRENT_SCHEMA();
 
 -- session 2
-SELECT CURRENT_VERSION(), CURRENT_DATABASE(), CURRENT_SCHEMA();
-
--- session 2
 MERGE INTO "PUBLIC"."QUERN_LOCKS" AS held
 USING (SELECT column1 AS lock_name FROM (VALUES ('a''\\'), ('b'))) AS wanted ON held.lock_name = wanted.lock_name
 WHEN MATCHED AND held.expires_at < CURRENT_TIMESTAMP() THEN
@@ -32,20 +29,13 @@ SELECT lock_name FROM "PUBLIC"."QUERN_LOCKS" WHERE holder <> 'RANDOM' AND lock_n
 SELECT COUNT(*) FROM "PUBLIC"."QUERN_LOCKS" WHERE holder = 'RANDOM' AND lock_name IN ('b', 'a''\\') HAVING COUNT(*) = 0;
 
 -- session 1
-SELECT schema_name FROM information_schema.schemata ORDER BY schema_name;
+SHOW TERSE SCHEMAS IN DATABASE "DB";
 
 -- session 1
-SELECT table_name, table_type LIKE '%VIEW' OR is_dynamic = 'YES',
-  table_type = 'BASE TABLE' AND is_dynamic = 'NO' AND is_iceberg = 'NO', FALSE, FALSE, is_transient = 'YES' AND retention_time = 0
-FROM information_schema.tables
-WHERE table_schema = 'PUBLIC' AND table_type <> 'TEMPORARY TABLE';
+SHOW COLUMNS IN SCHEMA "DB"."PUBLIC";
 
 -- session 1
-SELECT table_name, column_name, is_nullable = 'NO', is_identity = 'YES' OR column_default ILIKE '%.nextval', FALSE,
-  data_type, character_maximum_length, numeric_precision, numeric_scale, datetime_precision, collation_name
-FROM information_schema.columns
-WHERE table_schema = 'PUBLIC'
-ORDER BY table_name, ordinal_position;
+SHOW TABLES IN SCHEMA "DB"."PUBLIC";
 
 -- session 1, described only
 SELECT price FROM t;
@@ -56,6 +46,12 @@ CREATE TRANSIENT TABLE mart."a b" (x) AS WITH w AS (SELECT 1) SELECT * FROM w;
 -- session 1
 SELECT COUNT(*) AS "number of rows inserted" FROM mart."a b";
 
+-- session 1, described only
+SELECT missing;
+
+-- session 1, described only
+SELECT 1;
+
 -- session 1
 ALTER SESSION SET AUTOCOMMIT = false;
 
@@ -64,12 +60,6 @@ BEGIN;
 
 -- session 1
 SELECT CURRENT_TRANSACTION();
-
--- session 1, described only
-SELECT missing;
-
--- session 1, described only
-SELECT 1;
 
 -- session 1
 PUT 'file:///tmp/quern_RANDOM.csv' @~/quern_tmp_RANDOM/ AUTO_COMPRESS = TRUE SOURCE_COMPRESSION = NONE OVERWRITE = TRUE;
