@@ -19,7 +19,7 @@ type detailTable struct {
 
 var (
 	datasetTable = detailTable{"quern_run_datasets", []string{"name"},
-		[]string{"status", "refresh", "reason", "inserted", "updated", "deleted", "rejected", "errors", "error", "notes", "samples", "started_at", "finished_at"}}
+		[]string{"status", "refresh", "reason", "inserted", "updated", "deleted", "rejected", "errors", "error", "notes", "warnings", "samples", "started_at", "finished_at"}}
 	statementTable = detailTable{"quern_run_statements", []string{"dataset", "purpose", "sql_text", "started_at"},
 		[]string{"duration_ns", "row_count", "error", "running"}}
 )
@@ -62,17 +62,18 @@ func (t transaction) upsert(table detailTable, rows [][]any) error {
 
 func datasetValues(run int64, ordinal int, d Dataset) []any {
 	return []any{run, ordinal, storableText(d.Name), string(d.Status), d.Refresh, storableText(d.Reason), d.Inserted, d.Updated,
-		d.Deleted, d.Rejected, d.Errors, storableText(d.Error), encodeList(d.Notes), encodeList(d.Samples), toMicros(d.StartedAt), toMicros(d.FinishedAt)}
+		d.Deleted, d.Rejected, d.Errors, storableText(d.Error), encodeList(d.Notes), encodeList(d.Warnings),
+		encodeList(d.Samples), toMicros(d.StartedAt), toMicros(d.FinishedAt)}
 }
 
 func scanDataset(rows *sqlx.Rows) (run int64, d *Dataset, err error) {
 	var ordinal, started, finished int64
-	var notes, samples string
+	var notes, warnings, samples string
 	d = &Dataset{}
 	err = rows.Scan(&run, &ordinal, &d.Name, &d.Status, &d.Refresh, &d.Reason, &d.Inserted, &d.Updated, &d.Deleted, &d.Rejected, &d.Errors,
-		&d.Error, &notes, &samples, &started, &finished)
+		&d.Error, &notes, &warnings, &samples, &started, &finished)
 	d.StartedAt, d.FinishedAt = fromMicros(started), fromMicros(finished)
-	return run, d, errors.Join(err, decodeList(notes, &d.Notes), decodeList(samples, &d.Samples))
+	return run, d, errors.Join(err, decodeList(notes, &d.Notes), decodeList(warnings, &d.Warnings), decodeList(samples, &d.Samples))
 }
 
 // loggedStatement is a statement with the name of its dataset.

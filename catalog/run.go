@@ -48,14 +48,16 @@ type Dataset struct {
 	// Refresh is how the table was brought up to date. It is empty for a view, a transitory dataset and work that did not commit.
 	Refresh string `json:"refresh,omitempty" enum:"unchanged,changes,compared,replaced"`
 	// Reason says why a table that was compared or replaced could not be refreshed from changes.
-	Reason     string        `json:"reason,omitempty"`
-	Inserted   int64         `json:"inserted"`
-	Updated    int64         `json:"updated"`
-	Deleted    int64         `json:"deleted"`
-	Rejected   int64         `json:"rejected"`
-	Errors     int64         `json:"errors"`
-	Error      string        `json:"error,omitempty"`
-	Notes      []string      `json:"notes,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	Inserted int64    `json:"inserted"`
+	Updated  int64    `json:"updated"`
+	Deleted  int64    `json:"deleted"`
+	Rejected int64    `json:"rejected"`
+	Errors   int64    `json:"errors"`
+	Error    string   `json:"error,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	// Warnings are the failures of checks with severity: warn, each with some of its rows.
+	Warnings   []string      `json:"warnings,omitempty"`
 	Samples    []RecordError `json:"samples,omitempty"`
 	StartedAt  time.Time     `json:"started_at,omitzero"`
 	FinishedAt time.Time     `json:"finished_at,omitzero"`

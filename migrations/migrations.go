@@ -10,4 +10,4 @@ import "embed"
 var Files embed.FS
 
 // Latest is the version of the newest migration.
-const Latest = 2
+const Latest = 3

@@ -81,6 +81,10 @@ func (s *Server) logEvent(event runner.Event) {
 		} else {
 			s.config.Log.Warn("run "+string(run.Status), "run", run.ID, "space", run.Space, "error", run.Error)
 		}
+	case runner.DatasetFinished:
+		for _, warning := range event.Dataset.Warnings {
+			s.config.Log.Warn(warning, "run", run.ID, "space", run.Space, "dataset", event.Dataset.Name)
+		}
 	case runner.Warning:
 		s.config.Log.Warn(event.Text, "space", run.Space)
 	}

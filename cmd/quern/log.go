@@ -146,6 +146,9 @@ func (a *app) printLoggedDataset(space string, dataset *catalog.Dataset) {
 	for _, note := range dataset.Notes {
 		out.Printf("  %s %s\n", out.Paint(terminal.Cyan, "note:"), note)
 	}
+	for _, warning := range dataset.Warnings {
+		out.Printf("  %s %s\n", out.Paint(terminal.Yellow, "warning:"), terminal.Block("  ", warning)[2:])
+	}
 	for _, record := range dataset.Samples {
 		out.Printf("  %s %s\n", out.Paint(terminal.Yellow, "record error:"), sample(record))
 	}

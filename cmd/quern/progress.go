@@ -122,6 +122,9 @@ func (p *progress) printDataset(space string, dataset *catalog.Dataset) {
 	for _, note := range dataset.Notes {
 		p.live.Printf("    %s %s\n", p.out.Paint(terminal.Cyan, "note:"), note)
 	}
+	for _, warning := range dataset.Warnings {
+		p.live.Printf("    %s %s\n", p.out.Paint(terminal.Yellow, "warning:"), terminal.Block("    ", warning)[4:])
+	}
 }
 
 // mark is a sign on a terminal, and elsewhere a word to search a log for.
@@ -144,8 +147,9 @@ func (p *progress) mark(status catalog.Status) terminal.Painted {
 }
 
 func (p *progress) printRun(run *catalog.Run) {
-	tally := map[catalog.Status]int{}
+	tally, warnings := map[catalog.Status]int{}, 0
 	for _, dataset := range run.Datasets {
+		warnings += len(dataset.Warnings)
 		// Its first line said ok, which no longer holds.
 		tally[dataset.Status]++
 		if dataset.Status == catalog.RolledBack {
@@ -161,6 +165,9 @@ func (p *progress) printRun(run *catalog.Run) {
 	summary := count(len(run.Datasets), "dataset")
 	if tally[catalog.Succeeded] < len(run.Datasets) {
 		summary += ": " + strings.Join(parts, ", ")
+	}
+	if warnings > 0 {
+		summary += "; " + count(warnings, "warning")
 	}
 	title := fmt.Sprintf("Run %d of %s", run.ID, run.Space)
 	if p.dryRun {

@@ -10,6 +10,8 @@ import (
 type Reference struct {
 	Owner *spec.Dataset
 	spec.Named
+	// Warns is that of its check.
+	Warns bool
 }
 
 // references says when each references check runs. One usually runs with its owner, which then follows what it points at.
@@ -75,7 +77,7 @@ func referencesOf(project *spec.Project) (all []Reference) {
 		for _, dataset := range space.Datasets {
 			for _, check := range dataset.Checks {
 				for _, named := range check.References {
-					all = append(all, Reference{dataset, named})
+					all = append(all, Reference{dataset, named, check.Warns})
 				}
 			}
 		}

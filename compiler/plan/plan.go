@@ -99,10 +99,10 @@ type Statement struct {
 	Failure string
 	// ProvesUnique marks a statement whose Failure is true only if it met a repeated key.
 	ProvesUnique bool
-	// Check marks one of the user's checks. They all run before any fails the dataset.
-	Check bool
-	Step  string
-	Feed  *Feed
+	// Check marks one of the user's checks. They all run before any fails the dataset. One that Warns never does.
+	Check, Warns bool
+	Step         string
+	Feed         *Feed
 }
 
 // Undo takes a definition back. The journal stores it, so its JSON names are a lasting format.

@@ -21,7 +21,12 @@ const escalatedRows = 1000
 // planChecks appends a query for each check, which must give no rows. It reports whether the same rows always give the same verdicts.
 func (p *planner) planChecks(all *rel.Frame) (steady bool) {
 	steady = true
-	first := len(p.script.Statements)
+	marked := len(p.script.Statements)
+	mark := func(warns bool) {
+		for ; marked < len(p.script.Statements); marked++ {
+			p.script.Statements[marked].Check, p.script.Statements[marked].Warns = true, warns
+		}
+	}
 	forbid := func(title string, rows *rel.Frame, condition *tree.Expr) {
 		rows.Filter(condition)
 		steady = steady && rows.Volatile() == ""
@@ -48,26 +53,51 @@ func (p *planner) planChecks(all *rel.Frame) (steady bool) {
 			forbid("rows ("+check.Rows.Value+")", rows, tree.Negated(p.unit.Env.Criteria(&spec.Criteria{Text: check.Rows}, count)))
 		case check.Assert.IsSet():
 			forbid("assert ("+check.Assert.Value+")", rows, tree.Negated(p.unit.Env.Condition(check.Assert, expr.Context{Scope: rows, Windows: true})))
+		case check.Fresh != nil:
+			p.planFresh(rows, *check.Fresh)
+			steady = false
 		}
 		for _, reference := range check.References {
-			if p.unit.Graph.IsLate(graph.Reference{Owner: p.unit.Dataset, Named: reference}) {
+			if p.unit.Graph.IsLate(graph.Reference{Owner: p.unit.Dataset, Named: reference, Warns: check.Warns}) {
 				continue
 			}
 			if rows, others := all.Fork(), p.referenced(reference); others != nil && p.unmatched(rows, others, reference) {
 				forbid("references ("+reference.Name.Value+": "+reference.Value.Value+")", rows, nil)
 			}
 		}
+		mark(check.Warns)
 	}
 	for _, late := range p.unit.Graph.LateReferences(p.unit.Dataset) {
 		rows := p.scan(&spec.Source{Dataset: spec.Text{Value: late.Owner.ID(), Pos: late.Name.Pos}, Pos: late.Name.Pos})
 		if rows != nil && p.Table != nil && p.unmatched(rows, p.unit.StoredRows(p.Table, p.bound.Rows), late.Named) {
 			forbid("references ("+late.Name.Value+": "+late.Value.Value+") of "+late.Owner.ID(), rows, nil)
 		}
-	}
-	for i := range p.script.Statements[first:] {
-		p.script.Statements[first+i].Check = true
+		mark(late.Warns)
 	}
 	return steady
+}
+
+// planFresh appends the query that gives a column's newest value, if that is too old or there is none.
+// It reads the whole table, since a run that adds nothing to it leaves the table as fresh as it was.
+func (p *planner) planFresh(rows *rel.Frame, fresh spec.Fresh) {
+	u := p.unit
+	if p.Table != nil && !p.Table.View && p.unit.CanAsk() {
+		rows = u.StoredRows(p.Table, p.bound.Rows)
+	}
+	moment := u.FindTime(rows, fresh.Column, "fresh")
+	if moment == nil {
+		return
+	}
+	oldest := u.Options.Now.Add(-fresh.Within).UTC()
+	if moment.Type.Kind == types.Date {
+		oldest = oldest.In(u.Env.Location)
+	}
+	grouping := rows.Grouping()
+	newest := grouping.Fold("newest", expr.Fold{}.Apply("max", moment)).WithNotNull(false)
+	grouping.By()
+	rows.Filter(tree.AnyOf(tree.Test(tree.IsNull, newest), tree.Test(tree.Less, newest, expr.Moment(oldest, moment.Type.Kind))))
+	title := "check fresh (" + fresh.Column.Value + " within " + spec.FormatDuration(fresh.Within) + ")"
+	p.script.Forbid(title, "the "+title+" failed", rows.Relation, tree.Item{Name: "newest", Expr: newest})
 }
 
 // unmatched keeps the rows whose column has a value that the referenced one lacks.

@@ -283,7 +283,7 @@ type Partition struct {
 	Ending time.Time
 }
 
-// Check is one test of a dataset's rows. Exactly one field beside Pos is set.
+// Check is one test of a dataset's rows. Exactly one field beside Pos and Warns is set.
 type Check struct {
 	Pos             diag.Pos
 	NotNull, Unique []Text
@@ -291,6 +291,15 @@ type Check struct {
 	Rows, Assert Text
 	// References pairs a column with source.column.
 	References []Named
+	Fresh      *Fresh
+	// Warns is true when a failure is only reported, and the run commits.
+	Warns bool
+}
+
+// Fresh asks that a column's newest value be recent.
+type Fresh struct {
+	Column Text
+	Within time.Duration
 }
 
 // Escalation sends the rows that match When after the commit.

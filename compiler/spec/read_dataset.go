@@ -104,30 +104,6 @@ func checkLoad(r *reader, d *Dataset, target, dataset *node) {
 	}
 }
 
-var checkKinds = []key[[]Check]{
-	optional("not_null", "Columns that must have a value.", columns, func(c *[]Check, v []Text) { *c = append(*c, Check{NotNull: v}) }),
-	optional("unique", "Columns whose values together never repeat.", columns, func(c *[]Check, v []Text) { *c = append(*c, Check{Unique: v}) }),
-	optional("rows", "Criteria on the number of rows.", expression, func(c *[]Check, v Text) { *c = append(*c, Check{Rows: v}) }),
-	optional("assert", "A condition that no row may fail.", expression, func(c *[]Check, v Text) { *c = append(*c, Check{Assert: v}) }),
-	optional("references", "Columns, each with the source.column that must hold its values.", nonEmpty(pairs(name, namedPair)), func(c *[]Check, v []Named) { *c = append(*c, Check{References: v}) }),
-}
-
-// checkForm gives a check for each key of a mapping.
-var checkForm = then(object[[]Check]("a check", nil, checkKinds...), func(r *reader, n *node, checks []Check) []Check {
-	if len(n.entries) == 0 {
-		r.oneOf(n, "a check", namesOf(checkKinds))
-	}
-	if len(checks) != len(n.entries) {
-		return nil
-	}
-	for i, entry := range n.entries {
-		checks[i].Pos = entry.key.Pos
-	}
-	return slices.DeleteFunc(checks, func(c Check) bool {
-		return len(c.NotNull)+len(c.Unique)+len(c.References) == 0 && !c.Rows.IsSet() && !c.Assert.IsSet()
-	})
-})
-
 var endingKey = optional("ending", "A fixed last date, in place of the processing date.", date, func(p *Partition, v time.Time) { p.Ending = v })
 
 var windowForm = object("a window", Partition{Days: 1},

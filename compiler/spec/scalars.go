@@ -156,6 +156,19 @@ func ParseDuration(text string) (time.Duration, bool) {
 	return total + value, err == nil && value >= 0 && total+value >= 0
 }
 
+// FormatDuration writes a duration as ParseDuration reads it, without the units of which it has none.
+func FormatDuration(d time.Duration) (text string) {
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute} {
+		if d >= unit {
+			text, d = text+fmt.Sprintf("%d%c", d/unit, "dhm"[i]), d%unit
+		}
+	}
+	if d > 0 || text == "" {
+		text += d.String()
+	}
+	return text
+}
+
 var date = parsed("a date such as 2024-01-31", scalarSchema, func(text Text) (time.Time, error) {
 	day, err := time.Parse(types.DateLayout, text.Value)
 	if err != nil {

@@ -112,6 +112,11 @@ func (a *attempt) load(ctx context.Context, dataset *spec.Dataset, later []*spec
 		p.Records = slices.DeleteFunc(p.Records, func(record *plan.Record) bool { return !record.IsCopy() }) // only the landings have run
 	}
 	a.session.Use(slices.Concat(p.Reads, p.Writes)...)
+	if x.Warnings() != nil {
+		for _, record := range p.Records {
+			record.Checks = "" // the rows have not passed them, so the next run checks again even if nothing has changed
+		}
+	}
 	a.keep(p)
 	if total := x.Count(plan.Escalated); total > 0 {
 		a.escalations = append(a.escalations, report.Escalation{Dataset: dataset, Rows: x.Escalated(), Total: total})

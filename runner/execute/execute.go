@@ -36,6 +36,7 @@ type Executor struct {
 	slots     map[plan.Slot]types.Value
 	samples   []catalog.RecordError
 	escalated types.Result
+	warnings  []string
 }
 
 // New returns an executor that sends queries to a session and changes through write, which may simply be the session's Exec.
@@ -60,6 +61,9 @@ func (x *Executor) Samples(redactor *secret.Redactor) []catalog.RecordError {
 
 // Escalated returns the rows to send once the dataset has committed.
 func (x *Executor) Escalated() types.Result { return x.escalated }
+
+// Warnings returns the failures of the checks that only warn.
+func (x *Executor) Warnings() []string { return x.warnings }
 
 func (x *Executor) add(n int64, slots []plan.Slot) {
 	for _, slot := range slots {
@@ -123,16 +127,18 @@ func (x *Executor) send(ctx context.Context, statement plan.Statement) error {
 		}
 	case plan.Escalate:
 		x.escalated = result
+	case plan.Forbid:
+		x.warnings = append(x.warnings, statement.Failure+":"+listRows(result))
 	}
 	return nil
 }
 
-// Query sends one statement that reads, and returns its result. A Forbid that gives rows fails.
+// Query sends one statement that reads, and returns its result. A Forbid that gives rows fails, unless it only warns.
 func (x *Executor) Query(ctx context.Context, statement plan.Statement) (types.Result, error) {
 	finish := x.log(statement.Purpose, statement.SQL)
 	result, err := x.session.Query(ctx, statement)
 	err = fault.Wrap(statement.Purpose, err)
-	if err == nil && statement.Kind == plan.Forbid && len(result.Rows) > 0 {
+	if err == nil && statement.Kind == plan.Forbid && !statement.Warns && len(result.Rows) > 0 {
 		err = fault.Explained(fmt.Errorf("%s:%s", statement.Failure, listRows(result)))
 	}
 	finish(int64(len(result.Rows)), err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler/diag"
@@ -82,7 +83,7 @@ func CheckAlerts(project *spec.Project, chosen *selection.Selection) (mistakes d
 	return mistakes
 }
 
-// sendAlerts sends the rows of committed datasets, and word of a failure. One that cannot be delivered undoes nothing.
+// sendAlerts sends the rows of committed datasets, and word of warnings and of a failure. One that cannot be delivered undoes nothing.
 func (r *Run) sendAlerts(ctx context.Context) {
 	if !r.options.Project.Alerts || r.options.DryRun {
 		return
@@ -95,8 +96,26 @@ func (r *Run) sendAlerts(ctx context.Context) {
 			Columns: pending.Rows.Columns, Rows: pending.Rows.Rows, Total: pending.Total,
 		})
 	}
+	if r.space.OnFailure != nil {
+		r.sendWarnings(ctx, *r.space.OnFailure)
+	}
 	if r.Record.Status == catalog.Failed && r.space.OnFailure != nil {
 		r.deliver(ctx, nil, *r.space.OnFailure, alert.Message{Subject: "Quern: " + r.space.Name + " failed", Text: r.Record.Error})
+	}
+}
+
+// sendWarnings sends one message for all the checks that have warned of rows which were committed.
+func (r *Run) sendWarnings(ctx context.Context, to spec.Recipients) {
+	var lines []string
+	for _, dataset := range r.datasets {
+		if outcome := r.outcomes[dataset]; selection.Completed(outcome.Status) {
+			for _, warning := range outcome.Warnings {
+				lines = append(lines, dataset.ID()+": "+warning)
+			}
+		}
+	}
+	if lines != nil {
+		r.deliver(ctx, nil, to, alert.Message{Subject: "Quern: " + r.space.Name + " has warnings", Text: strings.Join(lines, "\n")})
 	}
 }
 

@@ -216,10 +216,13 @@ func (r *Run) Fail(ctx context.Context, dataset *spec.Dataset, cause error) {
 	r.Announce(DatasetFinished, dataset)
 }
 
-// CountErrors puts a dataset's record errors into its outcome.
+// CountErrors puts a dataset's record errors and warnings into its outcome.
 func (r *Run) CountErrors(dataset *spec.Dataset, x *execute.Executor) {
 	outcome := r.outcomes[dataset]
 	outcome.Rejected, outcome.Errors, outcome.Samples = x.Count(plan.Rejected), x.Count(plan.RecordErrors), x.Samples(r.options.Redactor)
+	for _, warning := range x.Warnings() {
+		outcome.Warnings = append(outcome.Warnings, r.options.Redactor.Text(warning))
+	}
 }
 
 // Complete puts into a dataset's outcome what its statements have done, and how.
