@@ -80,7 +80,7 @@ func wantedColumns(d *dialects.Dialect, table tree.Table, load Load) []wantedCol
 		add(load.Target.Identity, tree.IntegerType, d.Identity)
 	}
 	for _, column := range load.Rows.Columns {
-		add(column.Name, load.Rows.TypeOf(column.ID).Computed(), nil)
+		add(column.Name, load.Rows.Ref(column.ID).Type.Computed(), nil)
 	}
 	if load.Target.Option == spec.History {
 		from, to, current := load.Target.History.Columns()

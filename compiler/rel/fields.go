@@ -42,7 +42,7 @@ func (f *Fields) Declare(name string, t types.Type) tree.FieldID {
 	return tree.FieldID(len(f.all) - 1)
 }
 
-// TypeOf returns a field's type.
+// TypeOf returns the type that a field was declared with.
 func (f *Fields) TypeOf(id tree.FieldID) types.Type { return f.all[id].typ }
 
 // Trace adds to a field's own lineage.

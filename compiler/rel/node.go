@@ -58,8 +58,7 @@ func (n *Node) MapInputs(change func(*Node) *Node) *Node {
 
 // Ref returns the expression that reads one of the node's fields.
 func (n *Node) Ref(id tree.FieldID) *tree.Expr {
-	field := &n.fields.all[id]
-	return &tree.Expr{Op: tree.Field, Field: id, Text: field.name, Type: field.typ, NotNull: n.NotNull(id)}
+	return &tree.Expr{Op: tree.Field, Field: id, Text: n.nameOf(id), Type: n.typeOf(id), NotNull: n.NotNull(id)}
 }
 
 // Refs returns the expressions that read some of the node's fields.

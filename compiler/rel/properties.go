@@ -11,6 +11,7 @@ import (
 // properties holds what has been derived of a node so far.
 type properties struct {
 	outputs, notNull memo[FieldSet]
+	restated         memo[restated]
 	keys             memo[keys]
 	lineage          memo[*lineageGraph]
 	costly, canFail  memo[bool]

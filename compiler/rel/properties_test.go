@@ -10,6 +10,7 @@ import (
 	"github.com/quern-dev/quern/compiler/rel/reltest"
 	"github.com/quern-dev/quern/dialects/postgres"
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 func tables(t *testing.T) (b *reltest.Builder, orders, people *rel.Frame) {
@@ -155,4 +156,20 @@ func TestFieldSetsAgreeWithLists(t *testing.T) {
 			t.Fatal("a set was changed")
 		}
 	})
+}
+
+func TestRenamingAndAssumingLeaveOtherPlansAlone(t *testing.T) {
+	source := &tree.Source{Table: &tree.Table{Name: types.TableName{Name: "t"}}}
+	before, ids := rel.NewFields(nil).Scan(source, []types.Column{{Name: "doc", Type: tree.TextType}})
+	after := before.Fork()
+	after.Rename(ids[0], "first")
+	after.Assume(ids[0], false, tree.JSONType)
+	after.Rename(ids[0], "second")
+	after.Seal()
+	if got := before.Ref(ids[0]); got.Text != "doc" || got.Type.Kind != types.Text {
+		t.Errorf("the earlier plan has %s of %s", got.Text, got.Type)
+	}
+	if got := after.Ref(ids[0]); got.Text != "second" || got.Type.Kind != types.JSON {
+		t.Errorf("the later plan has %s of %s", got.Text, got.Type)
+	}
 }

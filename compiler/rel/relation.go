@@ -249,14 +249,12 @@ func (r *Relation) Assume(id tree.FieldID, notNull bool, t types.Type) {
 	if t.Kind == types.JSON {
 		known.Type.Kind, known.Type.Element = types.JSON, t.Element
 	}
-	r.all[id].typ = known.Type
 	r.Add(Assume{Fields: []*tree.Expr{known}})
 }
 
 // Rename sets the name that a field has in later CTEs and messages.
 func (r *Relation) Rename(id tree.FieldID, name string) {
-	if r.all[id].name != name {
-		r.all[id].name = name
+	if r.nameOf(id) != name {
 		r.Add(Hint{Kind: Rename, Field: id, Name: name})
 	}
 }
