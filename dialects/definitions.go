@@ -29,7 +29,7 @@ type Definitions struct {
 	// CastsViewColumns is true where a view's columns are cast to their types, since the engine would infer others.
 	CastsViewColumns bool
 	// ShowView is a query whose last column is the SELECT of view {name} in schema {schema}, both as literals.
-	// It is needed only where DDL cannot roll back.
+	// It is needed where DDL cannot roll back, and to follow changes through a view.
 	ShowView              string
 	AddColumn, DropColumn string
 	// AlterType may use {attributes} and {null}, to restate the column.

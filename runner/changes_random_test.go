@@ -126,7 +126,7 @@ func randomGraph(random *rand.Rand, sources, staged []*graphNode, size int) []*g
 		for range pickFrom(m.Rand, 0, 0, 1, 1, 1, 2) {
 			n.steps = append(n.steps, m.step(&n.rowFacts)...)
 		}
-		if m.IntN(10) == 0 {
+		if m.IntN(7) == 0 {
 			n.steps = append(n.steps, withoutTies(&n.rowFacts)...)
 			n.tail = []string{"order_by: " + yamlList(totalOrder(n.rowFacts, "d desc")), "limit: 5"}
 		}
@@ -142,7 +142,7 @@ func randomGraph(random *rand.Rand, sources, staged []*graphNode, size int) []*g
 
 func (m *graphMaker) store(n *graphNode) {
 	n.storage = randomMirror(m.Rand, n)
-	switch chance := m.IntN(14); {
+	switch chance := m.IntN(9); {
 	case chance == 0 && n.key != nil:
 		n.storage, n.from = storedHistory, n.from+", where: is_current"
 	case chance == 1:

@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/access"
@@ -82,15 +81,15 @@ func (r *Refresh) readChecked() (checked []*input) {
 	if r.obstacle != "" {
 		return nil
 	}
-	for _, name := range r.Connection.ThroughInlined(r.sources.Tables.Reads[r.sourcesRead:]).Tables {
-		in := &input{table: cmp.Or(r.Connection.Table(name), &types.Table{Name: name}), last: r.Previous.Cursors[checkedPrefix+name.String()]}
-		in.columns, in.answer = in.table.Columns, whyUntracked(r.Dialect, in.table)
-		if tracker := scanningTracker(r.session, in, true); tracker != nil && name != r.Target.Name {
+	list := &inputList{session: r.session, landings: r.sources.Landings, deep: true}
+	list.add(r.sources.Tables.Reads[r.sourcesRead:], nil, false)
+	for _, in := range list.inputs {
+		in.last, in.answer = cursorIn(&r.Previous, checkedPrefix+in.table.Name.String()), whyUntracked(r.Dialect, in.table)
+		if tracker := scanningTracker(r.session, in, true); tracker != nil && in.table.Name != r.Target.Name {
 			in.answer = tracker.since(in.last)
 		}
-		checked = append(checked, in)
 	}
-	return checked
+	return list.inputs
 }
 
 // ways is nil for a dataset that has no lasting table.
@@ -121,14 +120,14 @@ func (r *Refresh) record(p *plan.Dataset, table *types.Table, checked []*input, 
 			in.consume()
 		}
 	}
-	large := largest(r.inputs) >= r.Dialect.CheapChecksum && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.unproved })
+	if r.publisher != nil {
+		r.publisher.end(table, idle)
+		r.indexAhead(table)
+	}
+	// The proof comes after the seal, so that it fails on an outside edit which the seal has taken in.
 	var proof *proof
 	if r.obstacle == "" && !idle {
-		proof = r.prove(table, large)
-	}
-	if r.publisher != nil {
-		r.publisher.end(table, idle, large && r.Graph.Readers(r.Dataset) == nil)
-		r.indexAhead(table)
+		proof = r.prove(table)
 	}
 	if r.favoursIndexes {
 		r.script.Add(plan.Statement{Purpose: "weigh scans and look-ups as usual", SQL: r.Dialect.ResetCosts})
@@ -143,10 +142,15 @@ func (r *Refresh) record(p *plan.Dataset, table *types.Table, checked []*input, 
 	}
 }
 
-// prove appends the proof of the unproved cursors. For large tables it is sent only if the load has found nothing to do.
-func (r *Refresh) prove(table *types.Table, large bool) *proof {
+// putsOffProof reports whether the unproved tables are so large that they are scanned only if the load finds nothing to do.
+func (r *Refresh) putsOffProof() bool {
+	return largest(r.inputs) >= r.Dialect.CheapChecksum && slices.ContainsFunc(r.inputs, func(in *input) bool { return in.unproved })
+}
+
+// prove appends the proof of the unproved cursors.
+func (r *Refresh) prove(table *types.Table) *proof {
 	var onlyIf *plan.Condition
-	if large {
+	if r.putsOffProof() {
 		onlyIf = &plan.Condition{Plus: written, Negated: true, Meaning: "no row has changed"}
 	}
 	var loaded *load.Comparison
@@ -181,6 +185,12 @@ func (r *Refresh) clearances() []string {
 	return slices.Compact(needed)
 }
 
+// mayChangeOthers reports whether the dataset's queries may change any table, through a function that they or some view call.
+func (r *Refresh) mayChangeOthers() bool {
+	unknownView := func(in *input) bool { return in.table.View && (in.derived == nil || in.derived.volatile != "") }
+	return r.work.ReadsRows && !r.Dialect.QueriesOnlyRead && (r.work.Volatile != "" || r.load.Feed != nil || slices.ContainsFunc(r.inputs, unknownView))
+}
+
 func (r *Refresh) settle(p *plan.Dataset, slots plan.Slots, checked []*input, idle bool) error {
 	record := r.Target.Record
 	if r.obstacle == "" {
@@ -201,8 +211,10 @@ func (r *Refresh) settle(p *plan.Dataset, slots plan.Slots, checked []*input, id
 		table := r.Connection.Table(name)
 		return table != nil && schemas.HasSideEffects(table)
 	})
-	if r.work.MayChangeOthers && !r.Dialect.QueriesOnlyRead || hasSideEffects {
+	if r.mayChangeOthers() || hasSideEffects {
 		r.snapshot.ForgetAll()
+	} else if r.work.Derived {
+		r.snapshot.Seal(r.Target.Name)
 	}
 	if r.publisher != nil {
 		record.Edition = r.publisher.edition(slots)

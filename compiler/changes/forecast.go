@@ -22,7 +22,14 @@ func anyChange(s *session, table *types.Table, last plan.Cursor) answer {
 func (r *Refresh) tryOut(table *types.Table, inputs []*input, targetRows int64) (narrowing, error) {
 	var changed []*input
 	for _, in := range inputs {
-		changed = append(changed, &input{table: in.table, columns: in.columns, answer: anyChange(r.session, in.table, in.now)})
+		assumed := &input{table: in.table, columns: in.columns, derived: in.derived}
+		if !r.inRun() && r.Connection.Transitory[in.table.Name] != nil { // there is no view to read yet
+			assumed.derived = nil
+		}
+		if assumed.derived == nil {
+			assumed.answer = anyChange(r.session, in.table, in.now)
+		}
+		changed = append(changed, assumed)
 	}
 	return r.narrower(*r.comparison(table), changed, targetRows).tryOut(func(*input) bool { return false })
 }
@@ -30,7 +37,7 @@ func (r *Refresh) tryOut(table *types.Table, inputs []*input, targetRows int64) 
 // forecast returns the ways of the next run, going by the last one's record.
 func (r *Refresh) forecast(table *types.Table) []plan.Way {
 	full := r.ways()[0]
-	r.inputs = listInputs(r.Unit, r.sources, r.work.Rows)
+	r.inputs = listInputs(r.session, r.sources, r.work.Rows, true)
 	for _, in := range r.inputs {
 		in.now = r.Previous.Cursors[in.table.Name.String()]
 		switch tracker := trackerOf(r.session, in, r.sources).(type) {
@@ -39,6 +46,11 @@ func (r *Refresh) forecast(table *types.Table) []plan.Way {
 		case published:
 			if tracker.writer.Edition.Epoch == "" {
 				full.Reason = cmp.Or(full.Reason, in.table.Name.Name+" is replaced whenever it changes")
+			}
+		case *derivation:
+			full.Reason = cmp.Or(full.Reason, tracker.since(in.now).unknown)
+			if tracker.alwaysStored {
+				full.Reason = cmp.Or(full.Reason, in.table.Name.Name+" is transitory, and all its rows are worked out")
 			}
 		case checksums, tokens:
 			full.Reason = cmp.Or(full.Reason, "when "+in.table.Name.Name+" changes, nothing shows which of its rows")

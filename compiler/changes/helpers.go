@@ -28,8 +28,8 @@ func (h *helpers) find(role string) (name types.TableName, current bool) {
 }
 
 // use notes that the load keeps a helper up to date. Unless that is current, it appends the statements that leave it empty
-// and then those of fill, which may be nil. The helper has an index on its first keys columns.
-func (h *helpers) use(role string, columns []types.Column, keys int, fill func(tree.Table)) tree.Table {
+// and then those of fill, which may be nil. The helper has an index on some columns.
+func (h *helpers) use(role string, columns, indexed []types.Column, fill func(tree.Table)) tree.Table {
 	name, current := h.find(role)
 	table := tree.Table{Name: name, Rebuildable: true}
 	if !slices.ContainsFunc(h.used, func(used *types.Table) bool { return used.Name == name }) {
@@ -42,16 +42,16 @@ func (h *helpers) use(role string, columns []types.Column, keys int, fill func(t
 	if exists {
 		h.script.Delete("empty a helper table that is out of date", table, nil)
 	} else {
-		h.script.CreateHelper(table, columns, columns[:keys])
+		h.script.CreateHelper(table, columns, indexed)
 	}
 	if fill != nil {
 		fill(table)
 	}
-	if !exists && keys > 0 && !h.Dialect.DeclaresIndexesInline() {
-		h.script.Add(load.LookUpIndex(h.Dialect, name, columns[:keys], ""))
+	if !exists && len(indexed) > 0 && !h.Dialect.DeclaresIndexesInline() {
+		h.script.Add(load.LookUpIndex(h.Dialect, name, indexed, ""))
 	}
 	if fill != nil {
-		h.analyze(table)
+		h.script.Analyze(table, nil)
 	}
 	return table
 }
@@ -68,7 +68,10 @@ func (h *helpers) Table(role string, rows *tree.Query, keys int) (tree.Table, []
 	for _, item := range rows.Outputs() {
 		columns = append(columns, types.Column{Name: h.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull})
 	}
-	return h.use(role, columns, keys, func(table tree.Table) {
+	// Texts go last in the index, since they are the slowest to compare.
+	isText := func(column types.Column) bool { return column.Type.Kind == types.Text }
+	texts := slices.DeleteFunc(slices.Clone(columns[:keys]), func(column types.Column) bool { return !isText(column) })
+	return h.use(role, columns, append(slices.DeleteFunc(slices.Clone(columns[:keys]), isText), texts...), func(table tree.Table) {
 		h.script.Add(plan.Statement{Purpose: "work out every group, for later changes to be added to", SQL: h.script.Insert(table, rows)})
 	}), columns
 }

@@ -43,7 +43,7 @@ func (t keyLog) since(last plan.Cursor) answer {
 		pending.Filter(tree.Negated(pending.Ref(pending.Columns[1].ID)))
 	}
 	taken := t.store("take the keys that the triggers of "+name+" have noted", "noted", pending)
-	t.analyze(taken.table)
+	t.script.Analyze(taken.table, nil)
 	t.script.Add(t.log.Delete(taken.table))
 	if found.unknown == "" {
 		found.count, found.keys = entries, &changedKeys{columns: t.log.Key, read: func() *rel.Frame {

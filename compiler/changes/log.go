@@ -3,7 +3,6 @@ package changes
 import (
 	"slices"
 
-	"github.com/quern-dev/quern/compiler/graph"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
@@ -60,12 +59,9 @@ func withoutWeight(rows *rel.Frame) (*rel.Frame, tree.FieldID) {
 
 // followers returns the cursors that the dataset's readers have on its table, if they ask for its changes. It leaves out one reader.
 func (s *session) followers(writer, but *spec.Dataset, table types.TableName) (cursors []plan.Cursor) {
-	for _, reader := range s.Graph.Readers(writer) {
-		target, err := s.Connection.Target(s.Graph.Resolve(graph.OwnTable(reader), s.Connection.Home()), reader)
-		if err != nil {
-			s.Abort(err)
-		}
-		if cursor, reads := target.Record.Cursors[table.String()]; reads && target.Record.Follows && reader != but {
+	for _, reader := range s.Graph.LastingReaders(writer) {
+		record := s.recordOf(reader)
+		if cursor, reads := record.Cursors[table.String()]; reads && record.Follows && reader != but {
 			cursors = append(cursors, cursor)
 		}
 	}

@@ -36,10 +36,10 @@ type narrowing struct {
 }
 
 func (n *narrower) inputOf(scan rel.Scan) *input {
-	if i := slices.IndexFunc(n.inputs, func(in *input) bool { return in.table.Name == scan.Table.Name }); i >= 0 && !scan.Table.Temporary {
-		return n.inputs[i]
+	if scan.Table.Temporary {
+		return nil
 	}
-	return nil
+	return inputNamed(n.inputs, scan.Table.Name)
 }
 
 // try follows the changes, reading the shadows of those inputs that pass a test. After an error it has appended nothing.
@@ -71,7 +71,7 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 			return found, fmt.Errorf("the type of %s ignores case, and a copy of its changes would not", in.columns[i].Name)
 		}
 	}
-	rows, err := expanded(n.loaded.Rows)
+	rows, err := expanded(n.session, n.loaded.Rows, n.inputs)
 	if err != nil {
 		return found, err
 	}
@@ -112,19 +112,12 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 	return found, err
 }
 
-// expanded returns a fork of some rows, with operators in place of its native queries.
-func expanded(rows *rel.Frame) (*rel.Frame, error) {
-	node, whyNot := rel.Expand(rows.Node)
-	if whyNot != "" {
-		return nil, errors.New(whyNot)
-	}
-	rows = rows.Fork()
-	rows.Node = node
-	return rows, nil
-}
-
 func (n *narrower) findRegion(flow *delta.Flow, rows *rel.Frame, found *load.Narrowed) error {
-	region, err := flow.Region(rows, n.loaded.Stored, n.matchedBy(rows))
+	matched := n.loaded.Key
+	if matched == nil {
+		matched = delta.MatchedBy(rows)
+	}
+	region, err := flow.Region(rows, n.loaded.Stored, matched)
 	if err != nil {
 		return err
 	}
@@ -153,27 +146,6 @@ func (n *narrower) groupSize() int64 {
 		return 16 * size
 	}
 	return size
-}
-
-// matchedBy returns the columns that a region may go by: the key, or one that the plan proves, or all that are stored exactly.
-func (n *narrower) matchedBy(rows *rel.Frame) []int {
-	if n.loaded.Key != nil {
-		return n.loaded.Key
-	}
-	var exact []int
-	for i, column := range rows.Columns {
-		kind := rows.Ref(column.ID).Type.Kind
-		if kind != types.Float && kind != types.Time && kind != types.Timestamp && kind != types.TimestampTZ {
-			exact = append(exact, i)
-		}
-	}
-	for _, key := range rows.Keys() {
-		own := slices.DeleteFunc(slices.Clone(exact), func(i int) bool { return !slices.Contains(key, rows.Columns[i].ID) })
-		if len(own) == len(key) && len(key) > 0 {
-			return own
-		}
-	}
-	return exact
 }
 
 // columnsRead returns the columns of some of a scan's fields.
@@ -229,7 +201,7 @@ func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 		return on
 	}
 	keys := n.store("find the keys of the rows of "+name+" that have been written", "written", in.keys.read())
-	n.analyze(keys.table)
+	n.script.Analyze(keys.table, nil)
 	// If the earlier keys that have been written again are as many as the rewritten rows, then none has been deleted.
 	updated, deleted := n.open(keys), plan.Slot("deleted from "+in.table.Name.String())
 	updated.Match(true, earlier.Relation.Fork(), sameKey(updated, earlier))
@@ -243,11 +215,4 @@ func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 		n.insert("find the keys that have left "+name, keys.table, gone)
 	})
 	return n.open(keys), nil
-}
-
-func largest(inputs []*input) (rows int64) {
-	for _, in := range inputs {
-		rows = max(rows, in.now.Version.Rows)
-	}
-	return rows
 }

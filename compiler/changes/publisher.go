@@ -1,6 +1,8 @@
 package changes
 
 import (
+	"cmp"
+
 	"github.com/quern-dev/quern/compiler/delta"
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
@@ -31,8 +33,10 @@ type publisher struct {
 	rewrites bool
 	// byToken is true if the seal is the engine's token, and no statement reads one.
 	byToken bool
-	// added holds the slots for the checksums of the entries that came and went.
-	added awaited
+	// lazy is true if a table that the load changes is left without a checksum.
+	lazy bool
+	// sum is nil unless the seal is the checksum from before the load, with the changes added.
+	sum *runningChecksum
 }
 
 // begin is called before a table that exists is written. With checked, the caller has needed to know whether it is intact.
@@ -41,6 +45,7 @@ func (p *publisher) begin(loaded load.Comparison, checked bool) {
 	followers := p.followers(p.Dataset, nil, p.Target.Name)
 	worthAsking := checked || followers != nil || p.token.Method != "" || p.last().Method == plan.ByToken
 	p.continues = worthAsking && !loaded.Reshaped && !schemas.HasSideEffects(p.table) && p.intact()
+	p.sum = p.startSum(loaded)
 	if followers == nil || len(p.table.Columns)+2 > p.Dialect.MaxColumns {
 		return
 	}
@@ -52,7 +57,7 @@ func (p *publisher) begin(loaded load.Comparison, checked bool) {
 		columns = append(columns, types.Column{Name: column.Name, Type: column.Type})
 	}
 	role := "changes_" + dialects.Digest(p.Dialect.EachColumn(p.table.Columns, "{column} {type}", ", "))[:4]
-	p.log = &changeLog{p.session, p.helpers.use(role, columns, 0, nil).Name}
+	p.log = &changeLog{p.session, p.helpers.use(role, columns, nil, nil).Name}
 	if last := p.Previous.Edition; last != nil {
 		oldest, wanted := p.oldestWanted(last, followers)
 		p.publishes = wanted && p.continues
@@ -62,9 +67,31 @@ func (p *publisher) begin(loaded load.Comparison, checked bool) {
 	}
 }
 
+// startSum is nil if the table is sealed in another way, or may as well be scanned after the load.
+func (p *publisher) startSum(loaded load.Comparison) *runningChecksum {
+	if p.scanMethod(p.table) != plan.ByChecksum || p.token.Method != "" || p.hasToken(p.table) {
+		return nil
+	}
+	sum := &runningChecksum{session: p.session, table: p.table}
+	switch {
+	case p.continues && p.last().Method == plan.ByChecksum:
+		sum.before = p.last()
+	case p.Dialect.ReadsSnapshot || p.lazy || loaded.Key == nil:
+		return nil
+	case loaded.Reshaped:
+		sum.scanFirst()
+	default:
+		sum.before = p.version(plan.ByChecksum, p.Target.Existing)
+	}
+	return sum
+}
+
 // write appends the statements that change the table between two that log the touched rows: as they were, and as they are.
 func (p *publisher) write(touched *load.Touched, write func()) {
 	p.rewrites = p.rewrites || touched == nil
+	if touched != nil && p.sum != nil && !p.Dialect.ReadsSnapshot && !p.lazy {
+		write = p.sum.around(touched, write)
+	}
 	if touched == nil || !p.publishes {
 		p.asOwn(write)
 		return
@@ -75,21 +102,21 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 		few = many.Otherwise("there are few changes").And(&plan.Condition{Plus: touched.Counts})
 	}
 	var region *delta.Region
-	note := func(purpose string, weight int64) {
-		rows := weighted(region.Restrict(p.scan(p.table.Name, p.table.Columns)), weight)
+	note := func(purpose string, rows *rel.Frame, weight int64) {
+		rows = weighted(cmp.Or(rows, region.Restrict(p.scan(p.table.Name, p.table.Columns))), weight)
 		rows.Put(positionColumn, rows.Define(positionColumn, tree.Int(p.Previous.Edition.Position)))
 		p.insert(purpose, tree.Table{Name: p.log.name}, rows, publishedRows)
 	}
 	p.script.Branch(few, func() {
 		region = delta.RegionOf(p.script, touched.Keys, positionsOf(touched.Columns, p.table.Columns))
-		note("publish the rows as they were", -1)
+		note("publish the rows as they were", nil, -1)
 	})
 	p.asOwn(write)
-	p.script.Branch(few, func() { note("publish the rows as they are", 1) })
+	p.script.Branch(few, func() { note("publish the rows as they are", touched.Written, 1) })
 }
 
-// end appends the statements that seal the table. With lazily, a large one that has changed is left without a checksum.
-func (p *publisher) end(table *types.Table, idle, lazily bool) {
+// end appends the statements that seal the table.
+func (p *publisher) end(table *types.Table, idle bool) {
 	p.byToken = idle && p.committed.Method != "" || p.hasToken(table) && p.Dialect.Tokens.AtCommit
 	if p.byToken {
 		return
@@ -97,32 +124,21 @@ func (p *publisher) end(table *types.Table, idle, lazily bool) {
 	some, published := &plan.Condition{Plus: written, Meaning: "rows have changed"}, &plan.Condition{Plus: []plan.Slot{publishedRows}, Meaning: "changes were published"}
 	method := p.scanMethod(table)
 	var scanIf *plan.Condition
-	switch carries := p.continues && p.last().Method == method && (idle || !p.rewrites || method == plan.ByChecksum); {
-	case carries && p.publishes && method == plan.ByChecksum:
-		scanIf = published.Otherwise("the changes were not published").And(some)
-		p.script.Branch(published, p.sumEntries)
-	case carries:
+	if p.sum != nil {
+		if p.publishes && p.Dialect.ReadsSnapshot {
+			p.script.Branch(published, func() { p.sum.addEntries(p.log, p.Previous.Edition.Position) })
+		}
+		scanIf = p.sum.lacksChanges().And(some)
+	} else if p.continues && p.last().Method == method && (idle || !p.rewrites) {
 		scanIf = some
 	}
-	if lazily && method == plan.ByChecksum {
+	if p.lazy && method == plan.ByChecksum {
 		scanIf = scanIf.And(some.Otherwise("no row has changed"))
 	}
 	if p.publishes {
-		p.script.Branch(published, func() { p.analyze(tree.Table{Name: p.log.name}) })
+		p.script.Analyze(tree.Table{Name: p.log.name}, published)
 	}
 	p.seal(table, scanIf)
-}
-
-// sumEntries appends the query by which the last checksum can be brought up to date without a scan.
-func (p *publisher) sumEntries() {
-	var sides []*rel.Frame
-	for _, weight := range []int64{1, -1} {
-		rows, own := withoutWeight(p.log.from(p.Previous.Edition.Position, p.table.Columns))
-		rows.Filter(tree.Test(tree.Equal, rows.Ref(own), tree.Int(weight)))
-		sides = append(sides, rows)
-	}
-	p.added = await("published checksum", 4)
-	p.script.Read("take checksums of the changes", checksumsOf(sides...), p.added...)
 }
 
 // edition returns what the load has left, or nil if the table has no seal.
@@ -132,15 +148,17 @@ func (p *publisher) edition(slots plan.Slots) *plan.Edition {
 	if p.byToken { // which the commit replaces if it writes the table
 		next.Seal = plan.Version{Method: plan.ByToken, Digest: p.committed.Digest}
 	}
-	switch added := p.added.row(slots); {
+	switch summed := p.sum.after(slots, changed); {
 	case next.Seal.Method == plan.ByGuard, p.byToken:
 		next.Seal.Rows = slots.Sum(plan.Inserted)
 		if p.Target.Existing != nil && (!p.rewrites || !changed || entries > 0 || !load.Replaces(p.Dataset.Target.Option)) {
 			next.Seal.Rows = max(last.Rows+slots.Sum(plan.Inserted)-slots.Sum(plan.Deleted), 0)
 		}
+	case next.Seal.Method == plan.ByChecksum && !p.Dialect.ReadsSnapshot && !p.lazy && p.Dialect.Tokens == nil && next.Seal.Rows != slots.Sum(plan.Inserted):
+		return nil // the load has written every row that the scan should have found, so someone else has added the others
 	case next.Seal.Method != "":
-	case len(added) > 0 && added[0].Valid:
-		next.Seal = addToChecksum(addToChecksum(last, 1, added), -1, added[2:])
+	case summed.Method != "":
+		next.Seal = summed
 	case p.continues && !changed && last.Scanned():
 		next.Seal = last
 	default:

@@ -1,17 +1,14 @@
 package changes
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/compiler/load"
-	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/schemas"
 	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/unit"
-	"github.com/quern-dev/quern/dialects/types"
 )
 
 // obstacle says why a run must do all of a dataset's work, whatever has changed. It is empty if it need not.
@@ -42,13 +39,15 @@ func obstacle(u *unit.Unit, sources *source.Set, work Work, own *load.Load) stri
 		return "it looks for rows to escalate in every run"
 	case u.SharesTarget():
 		return "another dataset or step writes its table too"
-	case slices.Contains(u.Connection.ThroughInlined(sources.Tables.Reads).Tables, u.Target.Name):
-		return "it reads its own table"
+	case slices.Contains(sources.Tables.Reads, u.Target.Name):
+		return readsItself
 	case existing != nil && schemas.HasSideEffects(existing):
 		return "its table has triggers, partitions or foreign keys that point at it"
 	}
 	return ""
 }
+
+const readsItself = "it reads its own table"
 
 // noteUselessTriggers tells of those that an obstacle leaves without a use. On another connection they still keep the copy.
 func noteUselessTriggers(u *unit.Unit, sources *source.Set, obstacle string) {
@@ -93,34 +92,4 @@ func newDefinition(u *unit.Unit, same bool) string {
 func promisedStatic(sources *source.Set) bool {
 	off := func(in *source.Input) bool { return in.Source.Sync.Mode == spec.SyncOff }
 	return slices.ContainsFunc(sources.Inputs, off) && !slices.ContainsFunc(sources.Inputs, func(in *source.Input) bool { return !isStatic(in) })
-}
-
-// listInputs returns the tables behind a dataset's rows, each once.
-func listInputs(u *unit.Unit, sources *source.Set, rows *rel.Frame) (inputs []*input) {
-	root := rows.Output(rows.Items()...)
-	needed, read, hidden := rel.Needed(root), map[types.TableName][]types.Column{}, false
-	for _, node := range rel.Nodes(root) {
-		switch op := node.Op().(type) {
-		case rel.Scan:
-			read[op.Table.Name] = append(read[op.Table.Name], columnsRead(node, needed[node])...)
-			hidden = hidden || u.Connection.Inlined[op.Table.Name] != nil
-		case rel.Opaque:
-			hidden = hidden || op.Volatile != ""
-		}
-	}
-	for name, columns := range sources.Tables.QueryReads {
-		read[name], hidden = append(read[name], columns...), hidden || u.Connection.Inlined[name] != nil
-	}
-	for _, name := range u.Connection.ThroughInlined(sources.Tables.Reads).Tables {
-		if slices.ContainsFunc(inputs, func(in *input) bool { return in.table.Name == name }) {
-			continue
-		}
-		in := &input{table: cmp.Or(sources.Landings.Table(name), u.Connection.Table(name), &types.Table{Name: name})}
-		columns, scanned := read[name]
-		in.columns = slices.DeleteFunc(slices.Clone(in.table.Columns), func(column types.Column) bool {
-			return scanned && !hidden && load.FindColumn(columns, column.Name) < 0
-		})
-		inputs = append(inputs, in)
-	}
-	return inputs
 }

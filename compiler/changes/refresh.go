@@ -33,8 +33,10 @@ type Work struct {
 	// Volatile says why the same tables may give other rows, or is empty.
 	Volatile                   string
 	WritesOthers, CountsErrors bool
-	// MayChangeOthers is true when its statements may change any table, as through a function.
-	MayChangeOthers bool
+	// ReadsRows is false for a view that is only defined.
+	ReadsRows bool
+	// Derived is true for a transitory dataset whose readers may look behind it.
+	Derived bool
 }
 
 // Refresh decides how much of a dataset's own load is needed. It is that load's load.Tracker.
@@ -84,11 +86,10 @@ func Start(u *unit.Unit, script *load.Script, sources *source.Set, work Work, ow
 	keepsRows := own.Target.Option != spec.View && !u.Dataset.Transitory && !u.SharesTarget()
 	if keepsRows && (r.obstacle == "" || own.Target.Option.Keyed() && u.Graph.Readers(u.Dataset) != nil) && canTrack(u.Dialect) {
 		r.publisher = &publisher{sealer: newSealer(s, largest(r.inputs)), helpers: r.helpers}
+		r.publisher.lazy = r.putsOffProof() && u.Graph.Readers(u.Dataset) == nil
 	}
 	return r
 }
-
-func (r *Refresh) inRun() bool { return r.snapshot != nil && r.Options.InRun && r.CanAsk() }
 
 func canTrack(d *dialects.Dialect) bool { return canScan(d) || d.Tokens != nil }
 
@@ -96,9 +97,13 @@ func canScan(d *dialects.Dialect) bool { return d.HasRowVersions() || d.Has(tree
 
 // readInputs asks each table's tracker. A dataset that has an obstacle only empties its key logs.
 func (r *Refresh) readInputs() {
-	for _, in := range listInputs(r.Unit, r.sources, r.work.Rows) {
+	r.inputs = listInputs(r.session, r.sources, r.work.Rows, r.obstacle == "" || r.work.Derived)
+	if r.obstacle == "" && inputNamed(r.inputs, r.Target.Name) != nil {
+		r.obstacle, r.reason = readsItself, cmp.Or(r.reason, readsItself)
+	}
+	for _, in := range r.inputs {
 		if r.load.Verified {
-			in.last = r.Previous.Cursors[in.table.Name.String()]
+			in.last = cursorIn(&r.Previous, in.table.Name.String())
 		}
 		switch tracker := trackerOf(r.session, in, r.sources).(type) {
 		case keyLog:
@@ -110,7 +115,6 @@ func (r *Refresh) readInputs() {
 				in.answer = tracker.since(in.last)
 			}
 		}
-		r.inputs = append(r.inputs, in)
 	}
 }
 
@@ -159,14 +163,19 @@ func (r *Refresh) whyNotFollowed() string {
 		return tooSmall
 	}
 	for _, in := range r.inputs {
-		if in.unknown != "" {
-			return in.unknown
-		}
-		if in.count > 2*r.fewOf(in.now.Version.Rows) {
-			return "much of " + in.table.Name.Name + " has changed"
+		if reason := r.whyUseless(in); reason != "" {
+			return reason
 		}
 	}
 	return ""
+}
+
+// whyUseless is whyNotFollowed for one input.
+func (s *session) whyUseless(in *input) string {
+	if in.unknown == "" && in.count > 2*s.fewOf(in.now.Version.Rows) {
+		return "much of " + in.table.Name.Name + " has changed"
+	}
+	return in.unknown
 }
 
 // follow narrows the load in the first way that works: by the changes as they are, by the rows' writers, or through shadows.
@@ -191,8 +200,8 @@ func (r *Refresh) follow() {
 		return
 	}
 	// The new shadows hold this run's changes already, so it works out every row from them.
+	rows, _ := expanded(r.session, r.loaded.Rows, r.inputs) // the rehearsal has done so
 	n.inputs = unchanged(r.inputs, func(in *input) bool { return !n.hasShadow(in) })
-	rows, _ := expanded(r.loaded.Rows) // the rehearsal has done so
 	root, _, _ := n.throughShadows(rows.Output(rows.Items()...), func(in *input) bool {
 		return wantsShadow(r.inputs[slices.Index(n.inputs, in)])
 	})
@@ -216,8 +225,8 @@ func (r *Refresh) narrower(loaded load.Comparison, inputs []*input, targetRows i
 
 // sizeOf guesses how many rows one of the dataset's tables has.
 func (r *Refresh) sizeOf(table types.TableName) int64 {
-	if i := slices.IndexFunc(r.inputs, func(in *input) bool { return in.table.Name == table }); i >= 0 {
-		return r.inputs[i].now.Version.Rows
+	if in := inputNamed(r.inputs, table); in != nil {
+		return in.now.Version.Rows
 	} else if table == r.Target.Name {
 		return r.publisher.last().Rows
 	}

@@ -4,10 +4,12 @@ import (
 	"fmt"
 
 	"github.com/quern-dev/quern/compiler/capture"
+	"github.com/quern-dev/quern/compiler/graph"
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/schemas"
+	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/unit"
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
@@ -19,6 +21,17 @@ type session struct {
 	*unit.Unit
 	script   *load.Script
 	snapshot *schemas.Snapshot
+}
+
+func (s *session) inRun() bool { return s.snapshot != nil && s.Options.InRun && s.CanAsk() }
+
+// recordOf returns what a dataset's last run has recorded of its own table.
+func (s *session) recordOf(dataset *spec.Dataset) *plan.Record {
+	target, err := s.Connection.Target(s.Graph.Resolve(graph.OwnTable(dataset), s.Connection.Home()), dataset)
+	if err != nil {
+		s.Abort(err)
+	}
+	return target.Record
 }
 
 // askAll returns the rows of a query about a table. There are none after an error.
@@ -163,10 +176,6 @@ func (s *session) open(work workTable) *rel.Frame {
 // insert appends the statement that adds a frame's rows to a table with columns of the same names.
 func (s *session) insert(purpose string, table tree.Table, rows *rel.Frame, into ...plan.Slot) {
 	s.script.Add(plan.Statement{Purpose: purpose, SQL: s.script.Insert(table, rows.Select()), Into: into})
-}
-
-func (s *session) analyze(table tree.Table) {
-	s.script.Add(plan.Statement{Purpose: "gather statistics", SQL: s.Dialect.OnTable(s.Dialect.Analyze, table)})
 }
 
 // positionsOf returns where some columns are among others.

@@ -102,7 +102,7 @@ func (n *narrower) canShadow(in *input) bool {
 // A shadow that had to be made anew has no known changes.
 func (n *narrower) shadow(in *input, root *rel.Node) *input {
 	name, key, columns := in.table.Name.Name, primaryKey(in.table), n.shadowColumns(in, root)
-	table := n.helpers.use(shadowRole(in), columns, len(key), func(table tree.Table) {
+	table := n.helpers.use(shadowRole(in), columns, columns[:len(key)], func(table tree.Table) {
 		n.insert("copy what is read of "+name+", to know its rows as they were", table, n.currentRows(in, columns))
 	})
 	shadow := &input{table: &types.Table{Name: table.Name}, columns: columns}
@@ -121,7 +121,7 @@ func (n *narrower) shadow(in *input, root *rel.Node) *input {
 	region.Delete("remove them from the copy", n.scan(table.Name, columns))
 	n.insert("copy them as they are", table, region.Restrict(n.currentRows(in, columns)))
 	n.insert("keep them as they are", changed.table, weighted(region.Restrict(n.scan(table.Name, columns)), 1))
-	n.analyze(changed.table)
+	n.script.Analyze(changed.table, nil)
 	shadow.signed = func([]types.Column) (*rel.Frame, tree.FieldID) { return withoutWeight(n.open(changed)) }
 	return shadow
 }

@@ -71,15 +71,6 @@ func hasChanged(table *types.Table, last, now plan.Cursor, how string) answer {
 	return answer{now: now, unknown: table.Name.Name + " has changed, " + how}
 }
 
-// input is one table that the dataset reads, and what its tracker says.
-type input struct {
-	table *types.Table
-	// columns are those that are read.
-	columns []types.Column
-	last    plan.Cursor
-	answer
-}
-
 // trackerOf chooses how to follow an input. It is nil if the engine has no way.
 func trackerOf(s *session, in *input, sources *source.Set) tracker {
 	for _, from := range sources.Inputs {
@@ -92,6 +83,9 @@ func trackerOf(s *session, in *input, sources *source.Set) tracker {
 
 // scanningTracker is trackerOf for a table without a key log. For stable, see checksums.
 func scanningTracker(s *session, in *input, stable bool) tracker {
+	if in.derived != nil {
+		return in.derived
+	}
 	var byScan tracker
 	switch method := s.scanMethod(in.table); {
 	case s.hasToken(in.table):

@@ -33,9 +33,6 @@ type rowWriters struct {
 }
 
 func (t rowWriters) since(last plan.Cursor) answer {
-	if !t.Previous.Follows {
-		last.Horizon = 0 // nothing needs the count of the recent rows
-	}
 	row := t.askOnce("read the versions of the rows of "+t.table.Name.Name, t.Dialect.VersionOf(t.table.Name, last.Horizon), t.table.Name)
 	if row == nil {
 		return unknown("its version could not be read")
@@ -54,7 +51,7 @@ func (t rowWriters) since(last plan.Cursor) answer {
 	case rewritten == 0:
 		return answer{now: now, count: recent, signed: func(columns []types.Column) (*rel.Frame, tree.FieldID) {
 			stored := t.store("keep the new rows of "+t.table.Name.Name, "new", weighted(t.writtenSince(last, columns), 1))
-			t.analyze(stored.table)
+			t.script.Analyze(stored.table, nil)
 			return withoutWeight(t.open(stored))
 		}}
 	}
@@ -88,7 +85,7 @@ func writtenRows(rows *rel.Frame, inputs []*input, sources *source.Set) *tree.Ex
 		}
 		readers := slices.DeleteFunc(slices.Clone(sources.Inputs), func(from *source.Input) bool { return from.Table == nil || from.Table.Name != in.table.Name })
 		hidden := func(from *source.Input) bool { return from.Writer == 0 || from.Tested || !rows.Has(from.Writer) }
-		if in.last.Horizon == 0 || len(readers) == 0 || slices.ContainsFunc(readers, hidden) {
+		if in.last.Horizon == 0 || in.indirect || len(readers) == 0 || slices.ContainsFunc(readers, hidden) {
 			return nil
 		}
 		for _, from := range readers {

@@ -5,6 +5,7 @@
 //
 //	signed rows ─▶ filter, project, unnest, union, join ─▶ signed rows ─▶ an aggregate's summary ─▶ a region
 //	signed rows or keys ─▶ any operator but a limit ─▶ a region ─▶ the plan, restricted to that region
+//	a region ─▶ a limit's first rows
 //
 // Rules read only the tables as they are now, and the changes.
 package delta
@@ -38,6 +39,7 @@ type Flow struct {
 	changed  map[*rel.Node]bool
 	signable map[*rel.Node]bool
 	signs    map[*rel.Node]Change
+	covers   map[*rel.Node]cover
 	steps    int
 
 	// Seeks lists the columns by which the statements look for rows in tables.
@@ -61,7 +63,7 @@ var errIntricate = errors.New("its steps read the same rows too many times")
 func New(script *load.Script, plan *rel.Node, changes map[*rel.Node]Change) *Flow {
 	f := &Flow{
 		work: workspace{Script: script}, changes: changes, needed: rel.Needed(plan),
-		changed: map[*rel.Node]bool{}, signable: map[*rel.Node]bool{}, signs: map[*rel.Node]Change{},
+		changed: map[*rel.Node]bool{}, signable: map[*rel.Node]bool{}, signs: map[*rel.Node]Change{}, covers: map[*rel.Node]cover{},
 	}
 	for _, n := range rel.Nodes(plan) {
 		for _, definition := range n.Defines() {

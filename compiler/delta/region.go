@@ -1,13 +1,13 @@
 package delta
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // region is a work table of distinct values, and the field that each of its columns is about.
@@ -16,6 +16,8 @@ type region struct {
 	fields []tree.FieldID
 	// joins is true for the values of a join's keys, among which NULL finds no row.
 	joins bool
+	// covered is the window whose cover has just the region's rows, or nil.
+	covered *rel.Node
 }
 
 // part is a region that is not stored yet, and may repeat values.
@@ -161,21 +163,34 @@ func (f *Flow) nullKeys(k region) (*rel.Relation, *tree.Expr) {
 
 // remove appends the statements that delete a table's rows in a region, whose fields stand for some of its columns.
 func (f *Flow) remove(purpose string, from stored, positions []int, k region, into ...plan.Slot) {
-	target, wanted := &tree.Source{Table: &from.table, Alias: "target"}, &tree.Source{Table: &k.table, Alias: "wanted"}
-	var rows, keys []*tree.Expr
-	for i, column := range load.Pick(from.columns, positions) {
-		rows, keys = append(rows, rel.Read(target, column)), append(keys, wanted.Column(k.columns[i]))
+	f.merge(purpose, from, positions, k, func([]*tree.Expr) tree.Merge { return tree.Merge{Delete: &tree.MergeAction{When: tree.Bool(true)}} }, into...)
+}
+
+// merge appends the statements that change a table's rows in a region, whose first columns stand for some of the table's.
+// Actions is given all the region's columns.
+func (f *Flow) merge(purpose string, to stored, positions []int, k region, actions func([]*tree.Expr) tree.Merge, into ...plan.Slot) {
+	target, wanted := &tree.Source{Table: &to.table, Alias: "target"}, &tree.Source{Table: &k.table, Alias: "wanted"}
+	var rows, values []*tree.Expr
+	for _, column := range load.Pick(to.columns, positions) {
+		rows = append(rows, rel.Read(target, column))
 	}
-	for i, on := range f.matches(k, rows, keys) {
+	for _, column := range k.columns {
+		values = append(values, wanted.Column(column))
+	}
+	merge := actions(values)
+	merge.Target, merge.Changes = target, wanted
+	for i, on := range f.matches(k, rows, values) {
 		var onlyIf *plan.Condition
+		merge.On = on
 		if i > 0 {
+			merge.Insert = nil // a new row matches nothing under either condition, so the first statement has added it
 			onlyIf = &plan.Condition{Plus: []plan.Slot{plan.Slot("nulls in " + k.table.Name.Name)}, Meaning: "some keys have a NULL"}
 			nullKeys, hasNull := f.nullKeys(k)
 			nullKeys.Filter(hasNull)
 			f.work.Read("count the keys that have a NULL", load.Count(nullKeys), onlyIf.Plus...)
 		}
-		statements, err := f.work.Dialect.Apply(tree.Merge{Target: target, Changes: wanted, On: on, Delete: &tree.MergeAction{When: tree.Bool(true)}})
-		f.work.err = errors.Join(f.work.err, err)
+		statements, err := f.work.Dialect.Apply(merge)
+		f.work.fail(err)
 		for _, sql := range statements {
 			f.work.Add(plan.Statement{Purpose: purpose, SQL: sql, Into: into, OnlyIf: onlyIf})
 		}
@@ -227,7 +242,27 @@ func (f *Flow) Region(rows, target *rel.Frame, positions []int) (*Region, error)
 		whole = append(whole, partOf(f.restrict(rows.Node, k), fields), f.partOfRegion(old))
 	}
 	found.region = f.storeRegion("find the rows that may have changed", fields, whole...)
+	found.covered = f.coveredAt(rows.Node, fields)
 	return found, f.Err()
+}
+
+// MatchedBy returns the columns that a region of rows without a declared key may go by:
+// a key that the plan proves, or else all that are stored exactly.
+func MatchedBy(rows *rel.Frame) []int {
+	var exact []int
+	for i, column := range rows.Columns {
+		kind := rows.Ref(column.ID).Type.Kind
+		if kind != types.Float && kind != types.Time && kind != types.Timestamp && kind != types.TimestampTZ {
+			exact = append(exact, i)
+		}
+	}
+	for _, key := range rows.Keys() {
+		own := slices.DeleteFunc(slices.Clone(exact), func(i int) bool { return !slices.Contains(key, rows.Columns[i].ID) })
+		if len(own) == len(key) && len(key) > 0 {
+			return own
+		}
+	}
+	return exact
 }
 
 // RegionOf returns the region of the values that a frame has for the columns at some positions.

@@ -49,12 +49,18 @@ func (f *Flow) prefilter(n *rel.Node, k region) *rel.Node {
 // restrictWindows keeps whole partitions under the windows.
 func (f *Flow) restrictWindows(n *rel.Node, k region) *rel.Node {
 	run := f.windowsAt(n)
+	if k.covered == n {
+		run = f.covers[n].run
+	}
 	var over func(n, input *rel.Node) *rel.Node
 	over = func(n, input *rel.Node) *rel.Node {
 		if n == run.input {
 			return input
 		}
 		return n.WithInputs(over(n.Input(), input))
+	}
+	if k.covered == n {
+		return over(n, f.restrict(run.partitioned, f.covers[n].partitions))
 	}
 	if rel.SetOf(run.keys...).HasAll(k.fields...) {
 		return over(n, f.restrict(run.input, k))

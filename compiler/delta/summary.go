@@ -58,14 +58,26 @@ type summary struct {
 }
 
 // Summarize returns a plan in which each aggregate that is worth it, and whose input has signed rows, is read from a summary.
-// GroupSize is a guess at how many rows each group has.
+// So is each limit, from its first rows. GroupSize is a guess at how many rows are read for each that the plan gives.
 // The flow then knows the summaries' changes. It also returns how many there are.
 func (f *Flow) Summarize(root *rel.Node, tables Summaries, groupSize int64) (*rel.Node, int) {
-	count, position := 0, 0
+	const worthLeaders = 64
+	count, position, limits := 0, 0, 0
 	summarized := rel.Transform([]*rel.Node{root}, func(old, n *rel.Node) *rel.Node {
 		if n != old {
 			f.needed[n] = f.needed[old]
 			return n
+		}
+		if l := f.leadersOf(n); l != nil {
+			limits++
+			role := fmt.Sprint("first_", limits)
+			if !tables.Current(role) && (!f.isChanged(n) || groupSize < worthLeaders) {
+				return n
+			}
+			count++
+			replaced := l.maintain(tables, role)
+			f.needed[replaced] = f.needed[old]
+			return replaced
 		}
 		s := f.summaryOf(n)
 		if s == nil {
@@ -175,8 +187,8 @@ func (s *summary) measured(input *rel.Node) selection {
 	return selection{rows, append(rows.Refs(s.keys...), measures...)}
 }
 
-func (s *summary) table(role string, rows selection, keys int) stored {
-	table, columns := s.tables.Table(role, s.flow.work.query(rows.output(namesOf(rows.values))), keys)
+func (f *Flow) lasting(tables Summaries, role string, rows selection, keys int) stored {
+	table, columns := tables.Table(role, f.work.query(rows.output(namesOf(rows.values))), keys)
 	return stored{table: table, columns: columns}
 }
 
@@ -194,7 +206,7 @@ func (s *summary) distinctValues() (values []*tree.Expr) {
 func (s *summary) maintain() *rel.Node {
 	f, input := s.flow, s.node.Input()
 	current := s.tables.Current(s.role)
-	groups := s.table(s.role, s.measured(input), len(s.keys))
+	groups := f.lasting(s.tables, s.role, s.measured(input), len(s.keys))
 	var tallies []stored
 	for i, value := range s.distinctValues() {
 		rows, keys := selection{rel.From(input), append(input.Refs(s.keys...), value)}.defined()
@@ -202,7 +214,7 @@ func (s *summary) maintain() *rel.Node {
 		grouping := rows.Grouping()
 		count := grouping.Fold("repeats", tree.CountRows())
 		grouping.By(keys...)
-		tallies = append(tallies, s.table(fmt.Sprint(s.role, "_values_", i+1), selection{rows, append(rows.Refs(keys...), count)}, len(keys)))
+		tallies = append(tallies, f.lasting(s.tables, fmt.Sprint(s.role, "_values_", i+1), selection{rows, append(rows.Refs(keys...), count)}, len(keys)))
 	}
 	scan, result := s.read(groups)
 	switch {
@@ -412,37 +424,4 @@ func firstPositions(count int) []int {
 		positions[i] = i
 	}
 	return positions
-}
-
-// tally keeps a count of each value of a measure in each group. It returns the keys, the value and the weight of those
-// that have appeared or disappeared.
-func (s *summary) tally(changes changedRows, position int, counts stored) selection {
-	f := s.flow
-	rows, keys, values := changes.open(&f.work)
-	keys = append(keys, values[position])
-	rows.Filter(tree.Test(tree.IsNotNull, values[position]))
-	fields := rel.Reads(keys...)
-	touched := f.storeRegion("find the values that have changed", fields, partOf(rows.Node, fields))
-	old := f.work.scan(counts)
-	old.Node = f.match(old.Node, touched.as(rel.IDs(old.Columns[:len(keys)])))
-	kept := old.Refs(rel.IDs(old.Columns)...)
-
-	all, ids := union("counted", selection{old.Relation, append(kept, kept[len(keys)])}, selection{rows, append(keys, tree.Int(0), values[0])}).defined()
-	grouping := all.Grouping()
-	before, now := sumOf(grouping, all.Ref(ids[len(keys)])), sumOf(grouping, all.Ref(ids[len(keys)+1]))
-	grouping.By(ids[:len(keys)]...)
-	totals := f.work.store("count the values that have changed", "values", selection{all, append(all.Refs(ids[:len(keys)]...), now, before)})
-	open := func() (*rel.Relation, []*tree.Expr) {
-		frame := f.work.scan(totals)
-		return frame.Relation, frame.Refs(rel.IDs(frame.Columns)...)
-	}
-
-	f.remove("remove the counts that have changed", counts, firstPositions(len(keys)), touched)
-	left, columns := open()
-	left.Filter(tree.Test(tree.Greater, columns[len(keys)], tree.Int(0)))
-	f.work.insert("store the counts that have changed", counts, selection{left, columns[:len(keys)+1]}, nil)
-
-	flipped, columns := open()
-	flip := flipOf(flipped, columns[len(keys)+1], columns[len(keys)])
-	return selection{flipped, append(slices.Clip(columns[:len(keys)]), flip)}
 }

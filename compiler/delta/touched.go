@@ -213,8 +213,39 @@ func (f *Flow) touchedWindows(n *rel.Node, want rel.FieldSet) ([]part, error) {
 	if err != nil {
 		return nil, err
 	}
+	own, keys := f.matchableAmong(run.input, want), rel.SetOf(run.keys...).IDs()
+	if run.input.Unique(own...) && allHave(parts, own) && allHave(partitions, keys) {
+		changed := f.storeRegion("find the rows that have changed", own, parts...)
+		all := f.storeRegion("find the partitions that have changed", keys, append(partitions, partOf(f.restrict(run.partitioned, changed), keys))...)
+		f.covers[n] = cover{own, run, all}
+		return []part{f.partOfRegion(changed), partOf(f.restrict(run.partitioned, all), own)}, nil
+	}
 	for _, k := range f.storeRegions("find the partitions that have changed", partitions) {
-		parts = append(parts, partOf(f.restrict(run.partitioned, k), f.matchableAmong(run.input, want)))
+		parts = append(parts, partOf(f.restrict(run.partitioned, k), own))
 	}
 	return parts, nil
+}
+
+// cover is the partitions whose rows are just those in the region that some windows have touched, which is over fields.
+// It spares looking for the partitions of those rows again.
+type cover struct {
+	fields     []tree.FieldID
+	run        windows
+	partitions region
+}
+
+// coveredAt returns the window that alone gives a node's region over some fields, if that has a cover.
+func (f *Flow) coveredAt(n *rel.Node, fields []tree.FieldID) *rel.Node {
+	switch n.Op().(type) {
+	case rel.Project, rel.Filter, rel.Keep, rel.Hint, rel.Assume:
+		return f.coveredAt(n.Input(), fields)
+	}
+	if found, known := f.covers[n]; known && slices.Equal(found.fields, rel.SetOf(fields...).IDs()) {
+		return n
+	}
+	return nil
+}
+
+func allHave(parts []part, fields []tree.FieldID) bool {
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(p part) bool { return !slices.Equal(p.fields(), fields) })
 }

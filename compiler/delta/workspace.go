@@ -29,6 +29,14 @@ type stored struct {
 
 func (w *workspace) scan(s stored) *rel.Frame { return w.ScanTable(s.table, "", s.columns) }
 
+// open returns a table's rows with all its columns.
+func (w *workspace) open(s stored) selection {
+	rows := w.scan(s)
+	return selection{rows.Relation, rows.Refs(rel.IDs(rows.Columns)...)}
+}
+
+func (w *workspace) fail(err error) { w.err = cmp.Or(w.err, err) }
+
 // selection is a relation and some values over its rows.
 type selection struct {
 	rows   *rel.Relation
@@ -79,7 +87,7 @@ func (w *workspace) store(purpose, role string, selections ...selection) stored 
 // storeToJoin is store with statistics, which tell the engine to start from this table and to look up rows in the large ones.
 func (w *workspace) storeToJoin(purpose, role string, selections ...selection) stored {
 	s := w.store(purpose, role, selections...)
-	w.Add(plan.Statement{Purpose: "gather statistics", SQL: w.Dialect.OnTable(w.Dialect.Analyze, s.table)})
+	w.Analyze(s.table, nil)
 	return s
 }
 

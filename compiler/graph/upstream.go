@@ -95,6 +95,22 @@ func (g *Graph) ViewsOver(dataset *spec.Dataset) (views []*spec.Dataset) {
 // Readers returns the enabled datasets that need a dataset, on its own connection.
 func (g *Graph) Readers(dataset *spec.Dataset) []*spec.Dataset { return g.readers()[dataset] }
 
+// LastingReaders is Readers with those of a view or a transitory dataset in its place, since neither keeps rows.
+func (g *Graph) LastingReaders(dataset *spec.Dataset) (readers []*spec.Dataset) {
+	seen := map[*spec.Dataset]bool{}
+	for todo := slices.Clone(g.Readers(dataset)); len(todo) > 0; todo = todo[1:] {
+		switch reader := todo[0]; {
+		case seen[reader]:
+		case reader.Transitory || reader.Target.Option == spec.View:
+			todo = append(todo, g.Readers(reader)...)
+		default:
+			readers = append(readers, reader)
+		}
+		seen[todo[0]] = true
+	}
+	return readers
+}
+
 func (g *Graph) findReaders() map[*spec.Dataset][]*spec.Dataset {
 	readers := map[*spec.Dataset][]*spec.Dataset{}
 	for _, space := range g.Project.Spaces {

@@ -129,6 +129,9 @@ func (c *Catalog) viewHead(view types.TableName) string {
 
 // restoreView returns the undoing that makes a view as it is now. The head is its viewHead.
 func (c *Catalog) restoreView(view tree.Table, head string) plan.Undo {
+	if c.Dialect.TransactionalDDL {
+		return plan.Undo{}
+	}
 	rows := c.query("read the view's old query", c.Dialect.About(c.Dialect.ShowView, view.Name))
 	if len(rows) == 0 {
 		return plan.Undo{}

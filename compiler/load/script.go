@@ -237,11 +237,14 @@ func (s *Script) ScanTable(table tree.Table, alias string, columns []types.Colum
 	return frame
 }
 
-// Analyze gives a table statistics, if a slot counts enough new rows for them to matter.
-func (s *Script) Analyze(table tree.Table, rows plan.Slot) {
-	const worthStatistics = 1000
-	large := &plan.Condition{Plus: []plan.Slot{rows}, Margin: worthStatistics, Meaning: "the table is large"}
-	s.Add(plan.Statement{Purpose: "gather statistics", SQL: s.Dialect.OnTable(s.Dialect.Analyze, table), OnlyIf: large})
+// Analyze gives a table statistics, if a condition holds or is nil.
+func (s *Script) Analyze(table tree.Table, onlyIf *plan.Condition) {
+	s.Add(plan.Statement{Purpose: "gather statistics", SQL: s.Dialect.OnTable(s.Dialect.Analyze, table), OnlyIf: onlyIf})
+}
+
+// WorthStatistics returns the condition that a slot counts enough new rows for statistics to matter.
+func WorthStatistics(rows plan.Slot) *plan.Condition {
+	return &plan.Condition{Plus: []plan.Slot{rows}, Margin: 1000, Meaning: "the table is large"}
 }
 
 // Delete appends a DELETE of the rows that meet a condition, or of all, counting them into slots.

@@ -55,6 +55,8 @@ type Touched struct {
 	Columns []types.Column
 	// Counts add up to the number of keys. They are nil if that is known to be small.
 	Counts []plan.Slot
+	// Written, if set, has those rows as the load leaves them, which spares looking them up.
+	Written *rel.Frame
 }
 
 type untracked struct{}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/quern-dev/quern/compiler/capture"
 	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/tree"
 )
@@ -48,8 +49,24 @@ func writeAll(s *Script, t *target, rows incoming) {
 		changes := findChanges(s, t, rows)
 		keys := changes.rows(s)
 		keys.Columns = t.key.columns(keys)
-		t.tracker.Write(&Touched{Keys: keys, Columns: Pick(t.columns, t.key), Counts: changes.some.Plus}, func() { applyChanges(s, t, changes) })
+		touched := &Touched{Keys: keys, Columns: Pick(t.columns, t.key), Counts: changes.some.Plus, Written: writtenRows(s, t, changes)}
+		t.tracker.Write(touched, func() { applyChanges(s, t, changes) })
 	}
+}
+
+// writtenRows returns the rows that some changes leave in the table. It is nil if the table adds to their values, or converts them.
+func writtenRows(s *Script, t *target, changes *changeTable) *rel.Frame {
+	rows := changes.rows(s, toInsert, toUpdate)
+	if len(t.columns) != len(t.definition.Columns) || t.history != nil {
+		return nil
+	}
+	for i, item := range t.assignments(rows.Refs(rel.IDs(rows.Columns)...)) {
+		if t.columns[i].Identity {
+			return nil
+		}
+		rows.Columns[i] = rel.Column{Name: item.Name, ID: rows.Define(item.Name, item.Expr)}
+	}
+	return rows
 }
 
 // writeRegion loads only the rows of a region. Without a key to match them by, it replaces them.
@@ -100,7 +117,7 @@ func insertAll(s *Script, t *target, rows incoming) {
 
 func analyze(s *Script, t *target) {
 	if t.joined {
-		s.Analyze(t.table, t.slot(plan.Inserted))
+		s.Analyze(t.table, WorthStatistics(t.slot(plan.Inserted)))
 	}
 }
 

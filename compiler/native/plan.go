@@ -184,7 +184,10 @@ func (p *planner) query(q *sqlsyntax.Query) *rel.Relation {
 	default:
 		b = p.newBlock(p.setOperation(q))
 	}
-	if p.isTotal(q) && q.Offset == nil && !q.LooseLimit && (q.Limit == nil || p.count(q.Limit) > 0) {
+	if p.isFence(q) {
+		b.rows.Fence()
+		return b.rows
+	} else if p.isTotal(q) && q.Offset == nil && !q.LooseLimit && (q.Limit == nil || p.count(q.Limit) > 0) {
 		return b.rows
 	} else if q.Limit != nil && !q.LooseLimit {
 		order, count := b.order(q.OrderBy), p.count(q.Limit)

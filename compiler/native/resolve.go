@@ -3,6 +3,7 @@ package native
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,11 +123,19 @@ func (r *resolver) query(q *sqlsyntax.Query, outer *scope) []*column {
 	}
 	for _, bound := range []*sqlsyntax.Expr{q.Limit, q.Offset} {
 		r.expr(bound, s)
-		if bound != nil && q.OrderBy == nil && !r.isTotal(q) {
+		if bound != nil && q.OrderBy == nil && !r.isTotal(q) && !r.isFence(q) {
 			r.volatile = cmp.Or(r.volatile, "it has a limit without an order")
 		}
 	}
 	return r.outputs[q]
+}
+
+// isFence reports whether a query has a limit or an offset that drops no row, and only keeps the engine from merging it into another.
+func (r *resolver) isFence(q *sqlsyntax.Query) bool {
+	is := func(bound *sqlsyntax.Expr, value int64) bool {
+		return bound == nil || r.Written(bound.Bare().Range) == strconv.FormatInt(value, 10)
+	}
+	return (q.Limit != nil || q.Offset != nil) && !q.LooseLimit && is(q.Limit, math.MaxInt64) && is(q.Offset, 0)
 }
 
 // isTotal reports whether a query folds all its rows into one.

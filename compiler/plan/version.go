@@ -16,6 +16,8 @@ const (
 	ByChecksum Method = "checksum"
 	// ByToken is the engine's own token, which changes with every commit to the table.
 	ByToken Method = "token"
+	// ByDefinition hashes the query of a view or a transitory dataset. It says nothing of the tables that the query reads.
+	ByDefinition Method = "definition"
 	// ByGuard counts the writes that are not Quern's own. It says nothing of Quern's.
 	ByGuard Method = "guard"
 	// ByTriggers shows that a key log has missed no change. It says nothing of those that the log holds.

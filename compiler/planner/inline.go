@@ -3,6 +3,8 @@ package planner
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/changes"
+	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/rewrite"
 	"github.com/quern-dev/quern/compiler/schemas"
 	"github.com/quern-dev/quern/compiler/source"
@@ -10,37 +12,40 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// A transitory dataset that is read once need not be stored. It becomes a view that never commits: the engine inlines it,
-// and whatever names it still finds it.
+// A transitory dataset need not be stored if it is read once, or if its readers need only the rows that have changed.
+// It becomes a view that never commits: the engine inlines it, and whatever names it still finds it.
 
 // worthInlining is the size of a source below which storing its rows costs nothing, and gives their count.
 const worthInlining = 10000
 
-// inlinedInto returns the one reader of a dataset that is better not stored, or nil.
-func (p *planner) inlinedInto(mergeable bool) *spec.Dataset {
-	dataset, dialect := p.unit.Dataset, p.unit.Dialect
-	neverCommits := dataset.Transitory && !p.unit.Options.KeepTransitory && dataset.Space.RollbackOnFailure && dialect.TransactionalDDL
-	mayBeView := dialect.InlinesTransitory && neverCommits && mergeable && p.unit.Target.Existing == nil && !p.needsTable()
-	if !mayBeView || !p.onlyPassesRowsOn() || !p.readsLargeSource() {
+// transitory decides whether a transitory dataset is stored. It is nil for any other, and if its rows depend on more than its tables.
+func (p *planner) transitory(mergeable bool) *schemas.Transitory {
+	u, dataset := p.unit, p.unit.Dataset
+	neverCommits := dataset.Transitory && !u.Options.KeepTransitory && dataset.Space.RollbackOnFailure && u.Dialect.TransactionalDDL
+	if !u.Dialect.InlinesTransitory || !neverCommits || u.Target.Existing != nil || p.bound.Volatile() != "" || p.addsToRows() {
 		return nil
 	}
-	var readers []*spec.Dataset
-	for _, other := range dataset.Space.Datasets {
-		if !p.unit.Options.Selected(other) {
-			continue
-		}
-		// A view would show what a trigger does to its sources before the reader's turn.
-		if p.sources.Tables.Compiled(other) == nil && p.hasSideEffects(other) {
-			return nil
-		}
-		if slices.Contains(p.unit.Graph.Upstream(other), dataset) {
-			readers = append(readers, other)
-		}
+	found := &schemas.Transitory{Reads: slices.Clone(p.sources.Tables.Reads), Definition: u.Target.Record.Definition}
+	found.MayInline = mergeable && !p.needsTable()
+	if !found.MayInline || p.sourcesMayChange() {
+		return found
 	}
-	if len(readers) != 1 {
-		return nil
+	readers := slices.DeleteFunc(slices.Clone(u.Graph.Readers(dataset)), func(other *spec.Dataset) bool { return !u.Options.Selected(other) })
+	if len(readers) == 1 && p.onlyPassesRowsOn() && p.readsLargeSource() {
+		found.Inlined = true
+		u.Note("its rows are not stored: %s, their only reader, works them out", readers[0].Name.Value)
+	} else if changes.ReadersFollow(u, p.sources, p.bound.Rows, found.Digest()) {
+		found.Inlined = true
+		u.Note("its rows are not stored: its readers work out those that have changed")
 	}
-	return readers[0]
+	return found
+}
+
+// sourcesMayChange reports whether a view would show what some trigger does to its sources before a reader's turn.
+func (p *planner) sourcesMayChange() bool {
+	return slices.ContainsFunc(p.unit.Dataset.Space.Datasets, func(other *spec.Dataset) bool {
+		return p.unit.Options.Selected(other) && p.sources.Tables.Compiled(other) == nil && p.hasSideEffects(other)
+	})
 }
 
 // weighMerging reports whether readers may merge the dataset's query into their own: as a view, or as the stand-in for a table
@@ -49,7 +54,7 @@ func (p *planner) weighMerging(own *pendingLoad) (mergeable bool) {
 	var merged []int
 	for _, other := range p.unit.Graph.Upstream(p.unit.Dataset) {
 		built := p.sources.Tables.Compiled(other)
-		if built == nil || built.Repeats == 0 || p.unit.Connection.Inlined[built.Table] == nil && p.unit.Connection.StandIns[built.Table] == nil {
+		if built == nil || built.Repeats == 0 || !p.unit.Connection.IsInlined(built.Table) && p.unit.Connection.StandIns[built.Table] == nil {
 			continue
 		}
 		for _, name := range p.sources.Tables.Reads { // once for each time that it is read
@@ -66,25 +71,31 @@ func (p *planner) weighMerging(own *pendingLoad) (mergeable bool) {
 	return mergeable
 }
 
-// needsTable reports whether the dataset asks for something that a view cannot give.
-func (p *planner) needsTable() bool {
+// addsToRows reports whether the dataset's table gets anything but the rows of its query.
+func (p *planner) addsToRows() bool {
 	dataset, target := p.unit.Dataset, p.unit.Dataset.Target
-	inspected := dataset.Key != nil || dataset.Checks != nil || dataset.Escalation != nil || dataset.Rejects.IsSet()
-	shaped := dataset.Partition != nil || target.Identity != "" || target.AmendedDate != "" || target.Indexes != nil
-	return inspected || shaped || p.bound.Writes != nil || p.unit.SharesTarget()
+	return dataset.Partition != nil || target.Identity != "" || target.AmendedDate != "" || !p.ownLoadMirrors() || p.unit.SharesTarget()
 }
 
-// onlyPassesRowsOn reports whether the rows are cheap to work out again, are then the same, and can fail nothing.
+func (p *planner) ownLoadMirrors() bool { return (&load.Load{Target: p.unit.Dataset.Target}).Mirrors() }
+
+// needsTable reports whether the dataset asks for something that a view cannot give, such as a failure on a row that nobody reads.
+func (p *planner) needsTable() bool {
+	dataset := p.unit.Dataset
+	inspected := dataset.Key != nil || dataset.Checks != nil || dataset.Escalation != nil || dataset.Rejects.IsSet()
+	canFail := p.bound.ErrorSites != nil || p.bound.Rows.CanFail()
+	return inspected || canFail || dataset.Target.Indexes != nil || p.bound.Writes != nil
+}
+
+// onlyPassesRowsOn reports whether the rows are cheap to work out again, and are then the same.
 func (p *planner) onlyPassesRowsOn() bool {
 	mayChange := func(in *source.Input) bool {
 		if in.Landing != nil || in.Source.Calendar != nil {
 			return false
 		}
-		return in.Table == nil || !in.Table.Plain && p.unit.Connection.Inlined[in.Table.Name] == nil
+		return in.Table == nil || !in.Table.Plain && !p.unit.Connection.IsInlined(in.Table.Name)
 	}
-	canFail := p.bound.ErrorSites != nil || p.bound.Rows.CanFail()
-	steady := p.bound.Volatile() == "" && !slices.ContainsFunc(p.sources.Inputs, mayChange) && !p.sources.Landings.Pending()
-	return steady && !canFail && !p.bound.Rows.Costly()
+	return !slices.ContainsFunc(p.sources.Inputs, mayChange) && !p.sources.Landings.Pending() && !p.bound.Rows.Costly()
 }
 
 func (p *planner) readsLargeSource() bool {

@@ -92,12 +92,12 @@ type pendingLoad struct {
 func (p *planner) plan() {
 	u, rows := p.unit, p.bound.Rows
 	rows.Label(u.Dataset.Name.Value)
-	own, inlined := p.ownLoad()
+	record := u.Target.Record
+	record.Definition = p.definition()
+	own, transitory := p.ownLoad()
 	load.CheckHistory(p.script, rows, u.Dataset.Target)
 	p.checkReaders()
 
-	record := u.Target.Record
-	record.Definition = p.definition()
 	if p.bound.Writes == nil && !u.Dataset.Rejects.IsSet() {
 		p.sources.Landings.Readers = p.script // which has just printed the dataset's whole query
 	}
@@ -105,7 +105,7 @@ func (p *planner) plan() {
 	if direct := source.DirectCopy(p.sources, rows); direct != nil {
 		own.Feed = direct.Feed()
 	}
-	refresh := changes.Start(u, p.script, p.sources, p.work(own), &own.Load)
+	refresh := changes.Start(u, p.script, p.sources, p.work(own, transitory != nil), &own.Load)
 
 	inspected := p.loadAll(own)
 	steadyChecks := p.planChecks(inspected)
@@ -120,34 +120,31 @@ func (p *planner) plan() {
 	p.forgetOldCopies()
 	p.planRemakes()
 	p.Plan.Provisional, p.Plan.Notes = p.sources.Provisional, slices.Concat(u.Notes, p.script.Notes)
-	if inlined && u.Err == nil {
-		view := u.Connection.ThroughInlined(p.Plan.Reads)
-		view.Definitions = append(view.Definitions, record.Definition)
-		u.Connection.Inlined[u.Target.Name] = &view
+	if transitory != nil && u.Err == nil && own.Feed == nil {
+		u.Connection.Transitory[u.Target.Name] = transitory
 	}
 }
 
 // work tells package changes what the dataset does besides loading its own rows.
-func (p *planner) work(own pendingLoad) changes.Work {
+func (p *planner) work(own pendingLoad, derived bool) changes.Work {
 	sites, _ := tolerated(p.bound.ErrorSites)
 	return changes.Work{
 		Rows: p.bound.Rows, Volatile: p.bound.Volatile(), CountsErrors: sites != nil,
-		WritesOthers:    p.bound.Writes != nil || p.unit.Dataset.Rejects.IsSet(),
-		MayChangeOthers: p.bound.Volatile() != "" || own.Feed != nil || p.readsView(),
+		WritesOthers: p.bound.Writes != nil || p.unit.Dataset.Rejects.IsSet(),
+		ReadsRows:    own.Target.Option != spec.View || p.inspectsRows(), Derived: derived,
 	}
 }
 
-// ownLoad returns the load of the dataset's own target, and whether that is a view in place of a transitory table.
-func (p *planner) ownLoad() (own pendingLoad, inlined bool) {
+// ownLoad returns the load of the dataset's own target and, if that is transitory, what its readers may know of it.
+func (p *planner) ownLoad() (own pendingLoad, transitory *schemas.Transitory) {
 	dataset := p.unit.Dataset
 	own = p.loadOf(p.bound.Rows, dataset.Target, dataset.Key)
 	own.own, own.Transitory = true, dataset.Transitory && !p.unit.Options.KeepTransitory
-	reader := p.inlinedInto(p.weighMerging(&own))
-	if reader != nil {
+	transitory = p.transitory(p.weighMerging(&own))
+	if transitory != nil && transitory.Inlined {
 		own.Target.Option = spec.View
-		p.unit.Note("its rows are not stored: %s, their only reader, works them out", reader.Name.Value)
 	}
-	return own, reader != nil
+	return own, transitory
 }
 
 // loadAll counts the record errors and appends every load. It returns the rows for the checks to read.
@@ -174,14 +171,6 @@ func (p *planner) loadAll(own pendingLoad) *rel.Frame {
 		return u.StoredRows(p.Table, p.bound.Rows)
 	}
 	return loads[len(loads)-1].Rows
-}
-
-// readsView reports whether a source is a view, whose query may call any function.
-func (p *planner) readsView() bool {
-	return slices.ContainsFunc(p.sources.Tables.Reads, func(name types.TableName) bool {
-		table := p.unit.Connection.Table(name)
-		return table != nil && table.View && p.unit.Connection.Inlined[name] == nil
-	})
 }
 
 // otherLoads returns those of the write steps, and then that of the rejected rows.
@@ -216,13 +205,8 @@ func (p *planner) definition() string {
 	for _, column := range p.bound.Rows.Columns {
 		texts = append(texts, p.unit.Dialect.TypeName(p.bound.Rows.Ref(column.ID).Type))
 	}
-	static := true
 	for _, in := range p.sources.Inputs {
 		texts = append(texts, fmt.Sprint(in.Source.Sync.Mode), in.Source.Sync.Timestamp.Value)
-		static = static && (in.Source.Sync.Mode != spec.SyncFull || in.Source.Calendar != nil)
-	}
-	if !static { // a source's own promise or stamp covers its definition too, whether or not it is inlined
-		texts = append(texts, p.unit.Connection.ThroughInlined(p.sources.Tables.Reads).Definitions...)
 	}
 	return dialects.Digest(texts...)
 }

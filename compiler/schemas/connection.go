@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/quern-dev/quern/compiler/plan"
@@ -34,7 +35,7 @@ func (c *Connections) Open(name string) (*Connection, error) {
 	}
 	connection := &Connection{
 		Name: name, Dialect: warehouse.Dialect(), warehouse: warehouse, schemas: map[string]*Cache{},
-		StandIns: map[types.TableName]*StandIn{}, Inlined: map[types.TableName]*Inlined{}, StaleViews: map[*spec.Dataset]bool{},
+		StandIns: map[types.TableName]*StandIn{}, Transitory: map[types.TableName]*Transitory{}, StaleViews: map[*spec.Dataset]bool{},
 	}
 	connection.foreign, _ = warehouse.(*foreign)
 	c.opened = append(c.opened, connection)
@@ -59,8 +60,8 @@ type Connection struct {
 	Dialect *dialects.Dialect
 	// StandIns holds the tables whose rows the plans so far would change, but have not.
 	StandIns map[types.TableName]*StandIn
-	// Inlined holds the transitory datasets that are views.
-	Inlined map[types.TableName]*Inlined
+	// Transitory holds the transitory datasets that readers can look behind.
+	Transitory map[types.TableName]*Transitory
 	// StaleViews holds the views that must be made again, even if their definition is as it was.
 	StaleViews map[*spec.Dataset]bool
 
@@ -71,23 +72,22 @@ type Connection struct {
 	queued  []plan.Statement
 }
 
-// Inlined is a transitory dataset that is a view.
-type Inlined struct {
-	// Tables are those that it reads, through any other such views. Definitions are the digests of those views, and then its own.
-	Tables      []types.TableName
-	Definitions []string
+// Transitory is a transitory dataset that gives the same rows for the same tables.
+type Transitory struct {
+	Reads      []types.TableName
+	Definition string
+	// Inlined is true if it is a view, and MayInline if it becomes one whenever its readers can refresh from changes.
+	Inlined, MayInline bool
 }
 
-// ThroughInlined returns the tables that reading some tables really reads, and the definitions of the inlined datasets on the way.
-func (c *Connection) ThroughInlined(reads []types.TableName) (through Inlined) {
-	for _, name := range reads {
-		if view := c.Inlined[name]; view == nil {
-			through.Tables = append(through.Tables, name)
-		} else {
-			through.Tables, through.Definitions = append(through.Tables, view.Tables...), append(through.Definitions, view.Definitions...)
-		}
-	}
-	return through
+// Digest stands for all but the tables that decides how its readers follow it.
+func (t *Transitory) Digest() string {
+	return dialects.Digest(t.Definition, strconv.FormatBool(t.MayInline))
+}
+
+// IsInlined reports whether a name is that of a transitory dataset that is a view.
+func (c *Connection) IsInlined(name types.TableName) bool {
+	return c.Transitory[name] != nil && c.Transitory[name].Inlined
 }
 
 // Home returns the connection's own schema.

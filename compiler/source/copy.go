@@ -49,7 +49,7 @@ func (l *Landing) land(u *unit.Unit, script *load.Script, columns []types.Column
 	feed.Table, feed.Columns = table, columns
 	script.Add(plan.Statement{Kind: plan.Bulk, Purpose: "land the source", Feed: feed, Into: []plan.Slot{"landed"}})
 	if u.Dataset.Joins != nil {
-		script.Analyze(table, "landed")
+		script.Analyze(table, load.WorthStatistics("landed"))
 	}
 }
 

@@ -18,6 +18,10 @@ SELECT part, 'COMMENT ON ' || if(part IS NULL, '{kind}', 'COLUMN') || ' ' ||
 FROM comments
 WHERE database_name = current_database() AND schema_name = {schema} AND name = {name} AND comment IS NOT NULL`
 
+// showView takes the head off CREATE VIEW. A view that lists its columns there keeps it, and so is not read as a query.
+const showView = `SELECT regexp_replace(sql, '^CREATE VIEW ("([^"]|"")*"|[^" ])+ AS ', '') AS query
+FROM duckdb_views() WHERE database_name = current_database() AND schema_name = {schema} AND view_name = {name}`
+
 const rebuild = `SELECT unnest([
   'CREATE TEMPORARY TABLE quern_tmp_rebuilt AS FROM ' || name, 'DROP TABLE ' || name, sql,
   'INSERT INTO ' || name || ' FROM quern_tmp_rebuilt', 'DROP TABLE quern_tmp_rebuilt']) AS statement
@@ -27,7 +31,7 @@ FROM (
 )`
 
 func addDefinitions(d *dialects.Dialect) {
-	d.CastsViewColumns = true
+	d.CastsViewColumns, d.ShowView = true, showView
 	d.ConvertColumn, d.Annotations, d.Rebuild = d.AlterType+" USING {using}", annotations, rebuild
 	d.Identity = identity
 	// A trigger would make MERGE fail, so only Quern's own updates move the date.

@@ -11,7 +11,10 @@ import (
 func addDefinitions(d *dialects.Dialect) {
 	d.Scratch = "UNLOGGED "
 	d.DropTemporary = "DROP TABLE {table}"
-	d.FavourIndexes, d.ResetCosts = "SET LOCAL random_page_cost = 1.1", "SET LOCAL random_page_cost TO DEFAULT"
+	// A small sample is enough to show that a table of changes is small.
+	d.FavourIndexes = "SET LOCAL random_page_cost = 1.1; SET LOCAL default_statistics_target = 2"
+	d.ResetCosts = "SET LOCAL random_page_cost TO DEFAULT; SET LOCAL default_statistics_target TO DEFAULT"
+	d.ShowView = "SELECT pg_get_viewdef(to_regclass(format('%I.%I', {schema}, {name}))) AS query"
 	d.CreateTextIndex = "CREATE INDEX {name} ON {table} USING spgist ({columns})"
 	d.AlterType = "ALTER TABLE {table} ALTER COLUMN {column} TYPE {type}"
 	d.CastsViewColumns = true

@@ -1,0 +1,56 @@
+package delta
+
+import (
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/rel"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// tally keeps a count of each value of a measure in each group. It returns the keys, the value and the weight of those
+// that have appeared or disappeared.
+func (s *summary) tally(changes changedRows, position int, counts stored) selection {
+	f := s.flow
+	rows, keys, values := changes.open(&f.work)
+	rows.Filter(tree.Test(tree.IsNotNull, values[position]))
+	keys, grouping := append(keys, values[position]), rows.Grouping()
+	size, net := len(keys), sumOf(grouping, values[0])
+	grouping.By(rel.Reads(keys...)...)
+	rows.Filter(tree.Test(tree.NotEqual, net, tree.Int(0))) // an update of some other column leaves the count as it was
+	added := f.work.store("add up the changes of each value", "net", selection{rows, append(keys, net)})
+
+	changed := f.work.open(added)
+	fields := rel.Reads(changed.values[:size]...)
+	old := f.work.open(counts)
+	old.rows.Node = f.match(old.rows.Node, f.storeRegion("find the values that have changed", fields, partOf(changed.rows.Node, fields)).as(rel.Reads(old.values[:size]...)))
+	old.values = append(old.values, old.values[size])
+	changed.values = append(changed.values, tree.Int(0))
+	all, ids := union("counted", old, changed).defined()
+	grouping = all.Grouping()
+	now, before := sumOf(grouping, all.Ref(ids[size])), sumOf(grouping, all.Ref(ids[size+1]))
+	grouping.By(ids[:size]...)
+	totals := f.work.storeToJoin("count the values that have changed", "values", selection{all, append(all.Refs(ids[:size]...), now, before)})
+	f.merge("store the counts that have changed", counts, firstPositions(size), region{stored: totals}, func(total []*tree.Expr) tree.Merge {
+		return recount(counts.columns, total)
+	})
+
+	flipped := f.work.open(totals)
+	flip := flipOf(flipped.rows, flipped.values[size+1], flipped.values[size])
+	return selection{flipped.rows, append(slices.Clip(flipped.values[:size]), flip)}
+}
+
+// recount returns the actions that give a tally its new counts. A total has the tally's columns, and then the old count.
+func recount(columns []types.Column, total []*tree.Expr) tree.Merge {
+	items := make([]tree.Item, len(columns))
+	for i, column := range columns {
+		items[i] = tree.Item{Name: column.Name, Expr: total[i]}
+	}
+	isZero := func(count *tree.Expr) *tree.Expr { return tree.Test(tree.Equal, count, tree.Int(0)) }
+	now, before := total[len(columns)-1], total[len(columns)]
+	return tree.Merge{
+		Insert:  &tree.MergeAction{When: isZero(before), Set: items},
+		Delete:  &tree.MergeAction{When: isZero(now)},
+		Updates: []tree.MergeAction{{When: tree.Negated(tree.AnyOf(isZero(before), isZero(now))), Set: items[len(items)-1:]}},
+	}
+}
