@@ -39,7 +39,7 @@ func engines() []engine {
 		{"mysql", mysql.New(mysql.Baseline)},
 		{"mariadb", mysql.New(mysql.MariaDBBaseline)},
 		{"sqlserver", sqlserver.New(sqlserver.Baseline)},
-		{"azure", sqlserver.New(types.Server{Product: "sqlserver", Major: 16, Schema: "dbo"})},
+		{"azure", sqlserver.New(types.Server{Product: "sqlserver", Major: 16, Schema: "dbo", StatementSnapshots: true})},
 		{"snowflake", snowflake.New(snowflake.Baseline)},
 		{"trino", trino.New(trino.Baseline)},
 	}

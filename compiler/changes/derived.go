@@ -11,6 +11,7 @@ import (
 	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/compiler/unit"
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -120,7 +121,15 @@ func planOf(s *session, table *types.Table, scan rel.Scan) (query *rel.Node, why
 	if !table.View {
 		return nil, table.Name.Name + " is transitory, and all its rows have been worked out"
 	}
-	view, _, whyNot := readView(s, table)
+	described := *table
+	if !s.Dialect.CastsViewColumns { // so the engine may have given them other types than the compiler
+		columns, err := s.Connection.DescribeAll(&tree.Source{Table: &tree.Table{Name: table.Name, AsIs: true}})
+		if err != nil {
+			return nil, err.Error()
+		}
+		described.Columns = columns
+	}
+	view, _, whyNot := readView(s, &described)
 	if view != nil {
 		query, whyNot = view.Plan(scan)
 	}

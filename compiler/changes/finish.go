@@ -6,6 +6,7 @@ import (
 	"github.com/quern-dev/quern/compiler/access"
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/schemas"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
@@ -13,8 +14,8 @@ import (
 )
 
 // Finish follows the dataset's loads and checks. It says in the plan how the table is refreshed, and whether at all,
-// and appends what records the versions. SteadyChecks is true if the same rows always pass the same checks.
-func (r *Refresh) Finish(p *plan.Dataset, table *types.Table, steadyChecks bool) {
+// and appends what records the versions. The checks read inspected. SteadyChecks is true if the same rows always pass them.
+func (r *Refresh) Finish(p *plan.Dataset, table *types.Table, inspected *rel.Frame, steadyChecks bool) {
 	sameChecks := r.digestChecks() && steadyChecks
 	p.Tracked = r.obstacle == "" && r.load.Verified && canTrack(r.Dialect)
 	if r.isStatic(p) && sameChecks && !r.TargetIsEmpty() {
@@ -39,6 +40,9 @@ func (r *Refresh) Finish(p *plan.Dataset, table *types.Table, steadyChecks bool)
 			r.skip(p)
 			return
 		}
+	}
+	if sameChecks && r.Dataset.Checks != nil {
+		r.narrowChecks(inspected, checked)
 	}
 	r.record(p, table, checked, idle)
 }
@@ -104,6 +108,11 @@ func (r *Refresh) ways() []plan.Way {
 		return nil
 	case r.load.Stamped && (r.loaded == nil || !r.loaded.Reshaped):
 		return []plan.Way{{Refresh: plan.Changes}}
+	case r.compares && r.narrowed.TooLarge != nil:
+		full.If = r.narrowed.TooLarge
+		return []plan.Way{full, {Refresh: plan.Compared, Reason: full.Reason}}
+	case r.compares:
+		return []plan.Way{{Refresh: plan.Compared, Reason: full.Reason}}
 	case r.reason != "" || r.load.Tracker == nil:
 		return []plan.Way{full}
 	case r.narrowed.TooLarge != nil && !r.summarized:

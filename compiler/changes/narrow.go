@@ -128,10 +128,15 @@ func (n *narrower) findRegion(flow *delta.Flow, rows *rel.Frame, found *load.Nar
 	found.Region, found.Within = region, region.Restrict(rows)
 	region.Restrict(n.loaded.Stored) // for the look-up that the load will make
 	if !n.ignoresSize() {
-		region.Size(regionSize)
-		found.TooLarge = &plan.Condition{Plus: []plan.Slot{regionSize}, Margin: max(n.targetRows/4, 1), Meaning: "many rows may have changed"}
+		found.TooLarge = tooLarge(region, n.targetRows)
 	}
 	return flow.Err()
+}
+
+// tooLarge returns the condition under which it is quicker to load a whole table than a region of it.
+func tooLarge(region *delta.Region, tableRows int64) *plan.Condition {
+	region.Size(regionSize)
+	return &plan.Condition{Plus: []plan.Slot{regionSize}, Margin: max(tableRows/4, 1), Meaning: "many rows may have changed"}
 }
 
 // ignoresSize reports whether changes are to be followed however many they are: because the user has asked for them on small tables.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/delta"
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
@@ -59,6 +60,8 @@ type Refresh struct {
 	narrowed load.Narrowed
 	// summarized is true if the rows are read from summaries.
 	summarized bool
+	// compares is true if a load without a key writes only the rows that differ.
+	compares bool
 	// favoursIndexes is true once the engine has been told to.
 	favoursIndexes bool
 }
@@ -142,7 +145,34 @@ func (r *Refresh) Narrow(loaded load.Comparison) load.Narrowed {
 		r.favoursIndexes = true
 		r.follow()
 	}
+	if r.reason != "" && r.passesOnCopy() {
+		r.compare()
+	}
 	return r.narrowed
+}
+
+// passesOnCopy reports whether a load without a key would replace its rows because a landed copy has changed, while readers wait
+// for the difference. Landing the copy has cost more than finding that will.
+func (r *Refresh) passesOnCopy() bool {
+	changedCopy := func(in *input) bool { return r.sources.Landings.Has(in.table.Name) && !in.isNothing() }
+	return r.publisher != nil && r.publisher.publishes && r.load.Verified && r.loaded.Key == nil && r.load.Mirrors() && slices.ContainsFunc(r.inputs, changedCopy)
+}
+
+// compare narrows the load to the rows that differ from the table's.
+func (r *Refresh) compare() {
+	mark, rows := r.script.Mark(), cmp.Or(r.narrowed.Rows, r.loaded.Rows)
+	if rows.Costly() {
+		rows = r.script.Stage(rows)
+	}
+	region := delta.Difference(r.script, rows, r.loaded.Stored)
+	if region == nil || !r.script.Spelled(mark) {
+		r.script.Rewind(mark)
+		return
+	}
+	r.compares, r.narrowed = true, load.Narrowed{Rows: rows, Region: region, Within: region.Restrict(rows)}
+	if !r.Options.PreferChanges {
+		r.narrowed.TooLarge = tooLarge(region, r.publisher.last().Rows)
+	}
 }
 
 func (r *Refresh) isIdle() bool {

@@ -47,6 +47,8 @@ type Script struct {
 	Reshaped bool
 	// Queries holds every query printed, so that the columns they use can be found.
 	Queries []*tree.Query
+	// Forbidden holds the plan of each query that must give no rows, by its SQL.
+	Forbidden map[string]*rel.Node
 
 	// drops are the statements that drop the temporary tables.
 	drops []plan.Statement
@@ -207,7 +209,17 @@ func First(limit int64, rows *rel.Relation, items ...tree.Item) *tree.Query {
 
 // Forbid appends a query that must give no rows.
 func (s *Script) Forbid(purpose, failure string, rows *rel.Relation, items ...tree.Item) {
-	s.Add(plan.Statement{Kind: plan.Forbid, Purpose: purpose, Failure: failure, SQL: s.Select(First(sampleRows, rows, items...))})
+	sql := s.Sample(rows, items...)
+	if s.Forbidden == nil {
+		s.Forbidden = map[string]*rel.Node{}
+	}
+	s.Forbidden[sql] = rows.Output(items...)
+	s.Add(plan.Statement{Kind: plan.Forbid, Purpose: purpose, Failure: failure, SQL: sql})
+}
+
+// Sample prints the query for as many of a relation's rows as a failure shows.
+func (s *Script) Sample(rows *rel.Relation, items ...tree.Item) string {
+	return s.Select(First(sampleRows, rows, items...))
 }
 
 // ForbidRepeats appends a query for the values of a key that more than one row has.

@@ -112,7 +112,7 @@ func (p *planner) plan() {
 	p.planEscalation(inspected)
 	addLandings(p.Plan, p.sources, p.script)
 	if p.Table != nil {
-		refresh.Finish(p.Plan, p.Table, steadyChecks)
+		refresh.Finish(p.Plan, p.Table, inspected, steadyChecks)
 	}
 	p.Plan.Statements, p.Plan.Cleanup = p.script.Take(), append(p.script.Cleanup, p.Plan.Cleanup...)
 	// A sync misses a row that changed without a new stamp, and sync: off any change at all.

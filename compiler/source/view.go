@@ -72,7 +72,7 @@ func (v *View) Plan(scan rel.Scan) (plan *rel.Node, whyNot string) {
 		switch {
 		case at < 0:
 			fields[i] = v.unit.Fields.Declare(column.Name, column.Type)
-		case scan.Columns[at].Type.Kind != column.Type.Kind:
+		case scan.Columns[at].Type.Kind != column.Type.Kind && (!scan.Columns[at].Type.Kind.IsNumber() || !column.Type.Kind.IsNumber()):
 			return nil, "its column " + column.Name + " is stored as another type"
 		default:
 			fields[i] = scan.Fields[at]

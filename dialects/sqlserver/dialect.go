@@ -50,6 +50,9 @@ func New(server types.Server) *dialects.Dialect {
 	f.addJSON(d)
 	f.addDefinitions(d)
 	addAlterations(d)
+	if server.StatementSnapshots { // otherwise no query sees two tables at one moment, as a checksum's proof must
+		d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 50_000
+	}
 	d.Triggers = dialects.Triggers{KeyLog: keyLog, MissBulkCopies: true}
 	f.matchCollations(d)
 	typeNulls(d)

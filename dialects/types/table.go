@@ -110,6 +110,8 @@ type Server struct {
 	Cluster string
 	// CompatibilityLevel is that of a SQL Server database, or 0 if it is unknown.
 	CompatibilityLevel int
+	// StatementSnapshots is true for a SQL Server database with READ_COMMITTED_SNAPSHOT.
+	StatementSnapshots bool
 }
 
 // ColumnNames returns each column's name, in order.

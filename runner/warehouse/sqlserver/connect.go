@@ -99,7 +99,8 @@ SET LOCK_TIMEOUT %d;
 SELECT CASE WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) IN (5, 8, 12) THEN N'16.0'
     ELSE CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)) END,
   SCHEMA_NAME(), CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)), DB_NAME(),
-  (SELECT compatibility_level FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME());`
+  (SELECT compatibility_level FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME()),
+  (SELECT CAST(is_read_committed_snapshot_on AS int) FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME());`
 
 var grammar = sqlsyntax.Grammar{NameQuote: "[", PlainStrings: true}
 
@@ -111,13 +112,14 @@ func open(ctx context.Context, connector driver.Connector, config warehouse.Conf
 	conn := &conn{SQLConn: pinned}
 	engine := base.Engine{Classify: classify, Lock: lockSQL, Unlock: unlockSQL, Probe: probeSQL, Grammar: grammar, RefuseWrites: config.ReadOnly}
 	s := &session{Session: base.NewSession(conn, engine), conn: conn}
-	facts, err := s.One(ctx, fmt.Sprintf(setUpSQL, base.LockTimeout(config).Milliseconds()), 5)
+	facts, err := s.One(ctx, fmt.Sprintf(setUpSQL, base.LockTimeout(config).Milliseconds()), 6)
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.Info = types.Server{Product: "sqlserver", Database: facts[3], Schema: cmp.Or(facts[1], "dbo"), Collation: facts[2]}
 	s.Info.Major, s.Info.Minor = base.Version(facts[0])
 	s.Info.CompatibilityLevel, _ = strconv.Atoi(facts[4]) // which is NULL if the login may not see it
+	s.Info.StatementSnapshots = facts[5] == "1"
 	return s, nil
 }
 

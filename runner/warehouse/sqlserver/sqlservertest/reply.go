@@ -63,7 +63,7 @@ func Fails(number int32, message string) *Reply {
 
 // Facts answers a session's first batch, for a database of SQL Server 2019 at a compatibility level.
 func Facts(level int) *Reply {
-	return Rows(fmt.Sprint("15.0.4298.1|dbo|Latin1_General_CI_AS|shop|", level))
+	return Rows(fmt.Sprint("15.0.4298.1|dbo|Latin1_General_CI_AS|shop|", level, "|0"))
 }
 
 func (r *Reply) appendResult(data []byte) []byte {

@@ -9,7 +9,8 @@ SET LOCK_TIMEOUT 60000;
 SELECT CASE WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) IN (5, 8, 12) THEN N'16.0'
     ELSE CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)) END,
   SCHEMA_NAME(), CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)), DB_NAME(),
-  (SELECT compatibility_level FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME());
+  (SELECT compatibility_level FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME()),
+  (SELECT CAST(is_read_committed_snapshot_on AS int) FROM sys.databases WITH (NOLOCK) WHERE name = DB_NAME());
 GO
 DECLARE @taken int = 0, @status int = 0;
 IF @status >= 0 EXEC @status = sys.sp_getapplock @Resource = N'quern_4c3be4f65d3bf0dd255c61f025a56d00a9c6b351', @LockOwner = 'Session', @LockMode = 'Exclusive', @LockTimeout = 0;
