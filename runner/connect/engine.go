@@ -6,6 +6,7 @@ import (
 
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
@@ -16,7 +17,9 @@ type Engine struct {
 	Connect warehouse.Connector
 	// NewPool is set where signing in is slow or prompts a person. A run then connects through one pool.
 	NewPool func() warehouse.Pool
-	Dialect func(types.Server) *dialects.Dialect
+	// LockStatements is nil where locks take none.
+	LockStatements func(lock.Set) lock.Statements
+	Dialect        func(types.Server) *dialects.Dialect
 	// Baselines are the servers that a dialect's name stands for, each by its Product.
 	Baselines []types.Server
 	// Embedded is true when the database is a file that one process writes at a time.

@@ -25,19 +25,19 @@ var All = []runner.Engine{
 		Dialect: duckdbsql.New, Baselines: []types.Server{duckdbsql.Baseline},
 	},
 	{
-		Schemes: []string{"postgres", "postgresql"}, Connect: postgres.Connect,
+		Schemes: []string{"postgres", "postgresql"}, Connect: postgres.Connect, LockStatements: postgres.LockStatements,
 		Dialect: postgressql.New, Baselines: []types.Server{postgressql.Baseline},
 	},
 	{
-		Schemes: []string{"mysql", "mariadb"}, Connect: mysql.Connect,
+		Schemes: []string{"mysql", "mariadb"}, Connect: mysql.Connect, LockStatements: mysql.LockStatements,
 		Dialect: mysqlsql.New, Baselines: []types.Server{mysqlsql.Baseline, mysqlsql.MariaDBBaseline},
 	},
 	{
-		Schemes: []string{"sqlserver", "mssql"}, Connect: sqlserver.Connect,
+		Schemes: []string{"sqlserver", "mssql"}, Connect: sqlserver.Connect, LockStatements: sqlserver.LockStatements,
 		Dialect: sqlserversql.New, Baselines: []types.Server{sqlserversql.Baseline},
 	},
 	{
-		Schemes: []string{"snowflake"}, Connect: snowflake.Connect, NewPool: snowflake.NewPool,
+		Schemes: []string{"snowflake"}, Connect: snowflake.Connect, NewPool: snowflake.NewPool, LockStatements: snowflake.LockStatements,
 		Dialect: snowflakesql.New, Baselines: []types.Server{snowflakesql.Baseline},
 	},
 	{

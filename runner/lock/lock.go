@@ -3,8 +3,6 @@ package lock
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/types"
@@ -43,5 +41,5 @@ func (s Set) ForDefinitions() Set {
 // Take takes all the locks on a session, or none. The function storedName gives the name under which a schema is stored.
 func (s Set) Take(ctx context.Context, session warehouse.Session, storedName func(schema string) (string, error)) error {
 	session.PlaceLocks(func(name string) (string, error) { return storedName(s[name]) })
-	return session.TryLock(ctx, slices.Sorted(maps.Keys(s)))
+	return session.TryLock(ctx, s.Names())
 }

@@ -66,3 +66,8 @@ func spell(dialect *dialects.Dialect, statement plan.Statement) string {
 	}
 	return title + strings.TrimSuffix(statement.SQL, ";") + dialect.BatchEnd + "\n"
 }
+
+// commented writes statements that a script shows but must not send.
+func commented(title string, statements []string) string {
+	return comment(strings.Join(append([]string{title}, statements...), "\n")) + "\n"
+}

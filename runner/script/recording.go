@@ -21,16 +21,18 @@ type recording struct {
 	warehouse compiler.Warehouse
 	dialect   *dialects.Dialect
 	out       *output
-	// schemas holds copies, which gain the tables that the script creates. Their journals are empty:
-	// without the locks, a dead run's entries cannot be told from a live one's.
+	// schemas holds copies, which gain the tables that the script creates. Their journals are empty: see recovery.
 	schemas map[string]*state.Schema
 	ids     int
+	// lockStatements may be nil. The statements in free are for the locks that have been taken.
+	lockStatements func(lock.Set) lock.Statements
+	free           []string
 	// planned is a digest of the statements that have been planned for the connection.
 	planned string
 }
 
-func newRecording(warehouse compiler.Warehouse, out *output) *recording {
-	return &recording{warehouse: warehouse, dialect: warehouse.Dialect(), out: out, schemas: map[string]*state.Schema{}}
+func newRecording(warehouse compiler.Warehouse, out *output, lockStatements func(lock.Set) lock.Statements) *recording {
+	return &recording{warehouse: warehouse, dialect: warehouse.Dialect(), out: out, lockStatements: lockStatements, schemas: map[string]*state.Schema{}}
 }
 
 func (r *recording) record(statement plan.Statement) { r.out.write(spell(r.dialect, statement)) }
@@ -83,9 +85,35 @@ func (r *recording) Schema(_ context.Context, name string) (*state.Schema, error
 // ForgetSchemas does nothing, because the warehouse lacks what the script has created.
 func (r *recording) ForgetSchemas() {}
 
-func (r *recording) Lock(context.Context, lock.Set) error {
-	r.out.write(comment("A run first takes locks that keep other runs from the space and its tables. This script does not.") + "\n")
+func (r *recording) Lock(_ context.Context, locks lock.Set) error {
+	return r.take("A run first takes locks that keep other runs from the space and its tables. This script does not.", locks)
+}
+
+// take writes the statements for some locks as comments, since a script could not stop when one is refused.
+func (r *recording) take(title string, locks lock.Set) error {
+	var sent lock.Statements
+	if r.lockStatements != nil {
+		exact := lock.Set{}
+		for name, schema := range locks {
+			stored, err := r.warehouse.Schema(schema)
+			if err != nil {
+				return err
+			}
+			exact[name] = stored.Name
+		}
+		sent = r.lockStatements(exact)
+	}
+	r.out.writeOutside(commented(title, sent.Take))
+	r.free = append(sent.Free, r.free...)
 	return nil
+}
+
+// release writes the statements that free the locks.
+func (r *recording) release() {
+	if r.free != nil {
+		r.out.write(commented("A run now frees its locks.", r.free))
+	}
+	r.free = nil
 }
 
 func (r *recording) Begin(context.Context) error {
@@ -110,8 +138,12 @@ func (r *recording) Rollback(context.Context) error {
 func (r *recording) Use(...types.TableName)     {}
 func (r *recording) InUse(types.TableName) bool { return false }
 
-func (r *recording) OpenSecond(context.Context, lock.Set, time.Duration) (execute.SecondSession, error) {
-	return secondRecording{r.dialect, r.out}, nil
+func (r *recording) OpenSecond(_ context.Context, locks lock.Set, _ time.Duration) (execute.SecondSession, error) {
+	var err error
+	if r.lockStatements != nil {
+		err = r.take("The second connection has locks of its own.", locks)
+	}
+	return secondRecording{r.dialect, r.out}, err
 }
 
 // secondRecording is an execute.SecondSession that writes statements down outside any transaction.

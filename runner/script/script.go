@@ -12,6 +12,7 @@ import (
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/build"
+	"github.com/quern-dev/quern/runner/connect"
 	"github.com/quern-dev/quern/runner/execute"
 	"github.com/quern-dev/quern/runner/keylogs"
 	"github.com/quern-dev/quern/runner/lock"
@@ -27,7 +28,7 @@ func Write(ctx context.Context, w *workspace.Workspace, graph *compiler.Graph, c
 	if err := c.UseDialect(ctx, dialect, chosen.Spaces); err != nil {
 		return "", err
 	}
-	s := &writer{workspace: w, graph: graph, compiler: c, out: out, sessions: map[string]*recording{}}
+	s := &writer{workspace: w, graph: graph, compiler: c, out: out, foreign: dialect != "", sessions: map[string]*recording{}}
 	if err := c.Failure(s.writeAll(ctx, chosen), chosen.Mistakes...); err != nil {
 		return "", err
 	}
@@ -40,6 +41,8 @@ type writer struct {
 	graph     *compiler.Graph
 	compiler  *workspace.Compiler
 	out       *output
+	// foreign is true for a script in a named dialect, which is as for an empty warehouse.
+	foreign bool
 	// sessions holds one for each connection.
 	sessions map[string]*recording
 }
@@ -90,9 +93,19 @@ func (w *writer) session(ctx context.Context, connection string) (*recording, er
 		if err != nil {
 			return nil, err
 		}
-		w.sessions[connection] = newRecording(seen, w.out)
+		w.sessions[connection] = newRecording(seen, w.out, w.engineOf(seen).LockStatements)
 	}
 	return w.sessions[connection], nil
+}
+
+func (w *writer) engineOf(warehouse compiler.Warehouse) connect.Engine {
+	isProduct := func(server types.Server) bool { return server.Product == warehouse.Dialect().Server.Product }
+	for _, engine := range w.workspace.Shared.Engines {
+		if slices.ContainsFunc(engine.Baselines, isProduct) {
+			return engine
+		}
+	}
+	return connect.Engine{}
 }
 
 func (w *writer) writeSpace(ctx context.Context, session *recording, config build.Config, logs []plan.KeyLog) error {
@@ -107,6 +120,13 @@ func (w *writer) writeSpace(ctx context.Context, session *recording, config buil
 	defer run.Close()
 	if err := run.Lock(ctx, lock.Wait{}); err != nil {
 		return err
+	}
+	if !w.foreign {
+		text, err := recovery(ctx, session, w.workspace.Connections.Opened(config.Space.Connection.Value), config)
+		if err != nil {
+			return err
+		}
+		w.out.write(text)
 	}
 	return run.Run(ctx)
 }
@@ -128,9 +148,13 @@ func (h host) Prepare(context.Context) error {
 }
 
 func (h host) Connect(context.Context) (execute.Session, error) { return h.session, nil }
-func (h host) Disconnect() error                                { return nil }
 func (h host) NewPlanner() build.Planner                        { return h.planner }
 func (h host) BeforeRetry()                                     {}
+
+func (h host) Disconnect() error {
+	h.session.release()
+	return nil
+}
 
 func (h host) Diagnose(_ context.Context, _ *spec.Dataset, _ []*spec.Dataset, cause error) error {
 	return cause

@@ -6,9 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner"
+	"github.com/quern-dev/quern/runner/execute"
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/runnertest"
+	"github.com/quern-dev/quern/runner/state"
 	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 )
 
@@ -69,4 +73,37 @@ func TestFollowingTheScriptIsARun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAScriptShowsLocksAndRecoveryWithoutSendingThem(t *testing.T) {
+	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
+		p := runnertest.New(t, engine)
+		p.Exec("create table src (id int)", "create table abandoned (id int)")
+		p.Write("spaces/a.yaml", "datasets: {copy: {from: src}}")
+		p.Run()
+		w, c := p.Connect()
+		defer w.Close()
+		var wanted []string
+		if c.Engine.LockStatements != nil {
+			locks := lock.Set{}
+			locks.AddSpace("a", c.Dialect.Server.Schema)
+			locks.AddTable(types.TableName{Schema: c.Dialect.Server.Schema, Name: "copy"})
+			sent := c.Engine.LockStatements(locks)
+			wanted = slices.Concat(sent.Take, sent.Free)
+		}
+		if !c.Dialect.TransactionalDDL {
+			table := types.TableName{Schema: c.Dialect.Server.Schema, Name: "abandoned"}
+			insert, err := state.JournalEntry{ID: "1", Table: table, Space: "a", Commit: "dead", Undo: plan.Undo{SQL: "DROP TABLE abandoned", Creates: true}}.Insert(c.Dialect)
+			p.Must(err)
+			warehousetest.Exec(t, c.Session, insert.SQL)
+			wanted = append(wanted, "DROP TABLE abandoned", "DELETE FROM quern_journal")
+		}
+		text, err := p.Runner().Script(t.Context(), runner.Request{}, "")
+		p.Must(err)
+		for _, sql := range wanted {
+			if !strings.Contains(text, "\n"+execute.Comment(sql)) {
+				t.Errorf("no comment has %s in:\n%s", sql, text)
+			}
+		}
+	})
 }

@@ -3,6 +3,7 @@ package mysql
 import (
 	"fmt"
 
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
@@ -17,4 +18,9 @@ func lockSQL(names []string) string {
 
 func unlockSQL(names []string) string {
 	return "DO " + base.List(names, func(name string) string { return "RELEASE_LOCK(" + lockName(name) + ")" })
+}
+
+// LockStatements returns what a session sends for some locks.
+func LockStatements(locks lock.Set) lock.Statements {
+	return lock.SessionStatements(locks, lockSQL, unlockSQL)
 }

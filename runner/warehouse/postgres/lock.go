@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
@@ -15,4 +16,9 @@ func lockSQL(names []string) string {
 
 func unlockSQL(names []string) string {
 	return "SELECT " + base.List(names, func(name string) string { return fmt.Sprintf("pg_advisory_unlock(%d)", lockKey(name)) })
+}
+
+// LockStatements returns what a session sends for some locks.
+func LockStatements(locks lock.Set) lock.Statements {
+	return lock.SessionStatements(locks, lockSQL, unlockSQL)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/lock"
@@ -87,4 +89,15 @@ UNION ALL SELECT holder FROM %s`
 		_, err = s.Exec(ctx, "DROP SCHEMA "+base.Quote(t.schema))
 	}
 	return err
+}
+
+// LockStatements returns what a run sends for some locks, if their tables exist. The set has each schema's exact name.
+func LockStatements(locks lock.Set) (sent lock.Statements) {
+	for _, schema := range slices.Compact(slices.Sorted(maps.Values(locks))) {
+		table := lockTable{schema, "RUN"}
+		names := slices.DeleteFunc(locks.Names(), func(name string) bool { return locks[name] != schema })
+		sent.Take = append(sent.Take, table.sql(claimSQL, names), table.sql(rivalsSQL, names))
+		sent.Free = append(sent.Free, table.sql(releaseSQL, nil))
+	}
+	return sent
 }

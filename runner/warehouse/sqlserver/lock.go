@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
@@ -28,4 +29,9 @@ func unlockSQL(names []string) string {
 		statements[i] = "EXEC sys.sp_releaseapplock " + resource(name) + ";"
 	}
 	return strings.Join(statements, "\n")
+}
+
+// LockStatements returns what a session sends for some locks.
+func LockStatements(locks lock.Set) lock.Statements {
+	return lock.SessionStatements(locks, lockSQL, unlockSQL)
 }
