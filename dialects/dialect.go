@@ -107,6 +107,8 @@ type Capabilities struct {
 	// inside an aggregate, and cannot itself take an aggregate or a window function. An earlier query then computes
 	// the inner part.
 	NestsSubqueries bool
+	// NoRangeOffsets is true where a RANGE frame can have no distance, so that each is joined to its rows.
+	NoRangeOffsets bool
 	// ViewsKeepColumns is true where replacing a view can only add columns at its end.
 	ViewsKeepColumns bool
 	// ReadsSnapshot is true where all the statements of a transaction see the same rows.

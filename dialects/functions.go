@@ -55,6 +55,9 @@ func standardFunctions() map[tree.Op]Spelling {
 		tree.ArrayAny:    func(e *tree.Expr) *tree.Expr { return tree.ExistsIn(e.Source, e.Args...) },
 		tree.ArrayPick:   pickBySubquery,
 		tree.Count:       CountWith("COUNT"),
+		tree.Stddev:      AsFunction("STDDEV_SAMP"),
+		tree.AtTimeZone:  AtTimeZoneBy(offsetByCase),
+		tree.LocalNow:    localNow,
 	}
 	for _, op := range []tree.Op{tree.Equal, tree.NotEqual, tree.Less, tree.LessOrEqual, tree.Greater, tree.GreaterOrEqual} {
 		functions[op] = AsInfix(string(op), tree.Comparison)
@@ -64,7 +67,7 @@ func standardFunctions() map[tree.Op]Spelling {
 		tree.Power, tree.Sqrt, tree.ConcatWS, tree.Upper, tree.Lower, tree.Substring, tree.Left, tree.Right,
 		tree.Trim, tree.TrimLeft, tree.TrimRight, tree.Replace, tree.PadLeft, tree.PadRight, tree.SplitPart,
 		tree.Sum, tree.Average, tree.Min, tree.Max, tree.StringAgg,
-		tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead,
+		tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead, tree.NTile, tree.FirstValue, tree.LastValue, tree.MD5,
 	} {
 		functions[op] = AsFunction(strings.ToUpper(string(op)))
 	}
@@ -141,11 +144,16 @@ func SkipNulls(name string) Spelling {
 	}
 }
 
+// WindowFunctions lists the operations that a dialect may see with an OVER clause.
+var WindowFunctions = []tree.Op{
+	tree.RowNumber, tree.Rank, tree.DenseRank, tree.NTile, tree.Lag, tree.Lead, tree.FirstValue, tree.LastValue,
+	tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max, tree.Stddev,
+}
+
 // RequireOrder makes the window functions that need an ORDER BY take a constant's where they have none.
 func RequireOrder(d *Dialect, constant string) {
 	unordered := []tree.Order{{Expr: Fill(tree.Int(0), constant)}}
-	d.Wrap([]tree.Op{tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead, tree.Count, tree.Sum, tree.Average, tree.Min,
-		tree.Max}, func(e *tree.Expr, spell Spelling) *tree.Expr {
+	d.Wrap(WindowFunctions, func(e *tree.Expr, spell Spelling) *tree.Expr {
 		folds := (&tree.Expr{Op: e.Op}).IsAggregate()
 		if e.Over == nil || len(e.Over.OrderBy) > 0 || folds && e.Over.Frame == nil {
 			return spell(e)

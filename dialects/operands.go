@@ -27,7 +27,7 @@ func SignOperands(d *Dialect, unsigned func(types.Type) bool) {
 		return value
 	}
 	d.Wrap([]tree.Op{tree.Add, tree.Subtract, tree.Multiply, tree.Modulo, tree.Negate, tree.Abs, tree.Round, tree.Floor, tree.Ceil,
-		tree.Coalesce, tree.NullIf, tree.Least, tree.Greatest, tree.Min, tree.Max, tree.Lag, tree.Lead}, func(e *tree.Expr, spell Spelling) *tree.Expr {
+		tree.Coalesce, tree.NullIf, tree.Least, tree.Greatest, tree.Min, tree.Max, tree.Lag, tree.Lead, tree.FirstValue, tree.LastValue}, func(e *tree.Expr, spell Spelling) *tree.Expr {
 		return spell(WithArgs(e, tree.MapAll(e.Args, signed)...))
 	})
 	align := d.Align

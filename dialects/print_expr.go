@@ -123,6 +123,10 @@ func (p *printer) node(e *tree.Expr) phrase {
 		return atom(p.subquery(e.Query))
 	case tree.Unsupported:
 		return atom(p.fail("%s", e.Text))
+	case tree.PercentileBelow, tree.PercentileAbove:
+		if p.measuring { // a rewrite will leave an extreme
+			return p.expr(Fill(e, "MAX({0}){over}"))
+		}
 	case tree.StringAgg, tree.JSONAgg:
 		p.hinted = true
 	case tree.Cast, tree.Divide, tree.Modulo:

@@ -2,7 +2,6 @@ package dialects
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects/tree"
@@ -13,18 +12,29 @@ func (p *printer) over(window *tree.Window) string {
 		return ""
 	}
 	var clauses []string
-	if len(window.PartitionBy) > 0 {
-		clauses = append(clauses, "PARTITION BY "+strings.Join(p.values(tree.MapAll(window.PartitionBy, p.sortKey)), ", "))
-	}
-	order := window.OrderBy
-	if key, needed := p.lastKeys[window]; needed {
+	partition, order := window.PartitionBy, window.OrderBy
+	key, needsKey := p.lastKeys[window]
+	switch {
+	case needsKey && window.Frame.HasOffsets():
+		partition = append(slices.Clip(partition), key.Expr)
+	case needsKey:
 		order = append(slices.Clip(order), key)
+	}
+	if window.Frame.HasOffsets() {
+		order = []tree.Order{p.onlyKey(order[0])}
+	}
+	if len(partition) > 0 {
+		clauses = append(clauses, "PARTITION BY "+strings.Join(p.values(tree.MapAll(partition, p.sortKey)), ", "))
 	}
 	if len(order) > 0 {
 		clauses = append(clauses, "ORDER BY"+commas(p.sortKeys(order, nil)))
 	}
 	if frame := window.Frame; frame != nil {
-		clauses = append(clauses, "ROWS BETWEEN "+frameBound(frame.First)+" AND "+frameBound(frame.Last))
+		unit := "RANGE"
+		if frame.CountsRows() {
+			unit = "ROWS"
+		}
+		clauses = append(clauses, unit+" BETWEEN "+frameBound(frame, frame.First)+" AND "+frameBound(frame, frame.Last))
 	}
 	if line := strings.Join(clauses, " "); fits(line) {
 		return " OVER (" + line + ")"
@@ -32,7 +42,16 @@ func (p *printer) over(window *tree.Window) string {
 	return " OVER " + block(strings.Join(clauses, "\n"))
 }
 
-func frameBound(offset int64) string {
+// onlyKey returns the sort key of a range with offsets, which allows no second one to place the NULLs.
+// Sorting the negated number the other way moves only those.
+func (p *printer) onlyKey(key tree.Order) tree.Order {
+	if p.NullsOrder == NullsLow && !key.Expr.NotNull && key.Descending == key.NullsFirst && key.Expr.Type.Kind.IsNumber() {
+		key.Expr, key.Descending = tree.New(tree.Negate, key.Expr.Type, key.Expr), !key.Descending
+	}
+	return key
+}
+
+func frameBound(frame *tree.Frame, offset int64) string {
 	side := " FOLLOWING"
 	if offset < 0 {
 		offset, side = -offset, " PRECEDING"
@@ -43,7 +62,7 @@ func frameBound(offset int64) string {
 	case tree.Unbounded:
 		return "UNBOUNDED" + side
 	}
-	return strconv.FormatInt(offset, 10) + side
+	return frame.Distance(offset).Text + side
 }
 
 func (p *printer) inlineOrder(order []tree.Order) string {

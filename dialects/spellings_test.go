@@ -58,11 +58,11 @@ func operations(t *testing.T) []tree.Op {
 			ops = append(ops, tree.Op(name))
 		}
 	}
-	// The printer spells these itself.
+	// The printer spells these itself, and the compiler rewrites the percentiles.
 	return slices.DeleteFunc(ops, func(op tree.Op) bool {
 		return slices.Contains([]tree.Op{
 			tree.Column, tree.Field, tree.Literal, tree.Native, tree.Written, tree.WrittenAggregate, tree.Call, tree.Template, tree.Infix, tree.Unsupported,
-			tree.Exists, tree.Scalar, tree.Not, tree.Case,
+			tree.Exists, tree.Scalar, tree.Not, tree.Case, tree.PercentileBelow, tree.PercentileAbove,
 		}, op)
 	})
 }
@@ -75,14 +75,14 @@ func TestEveryEngineSpellsEveryOperation(t *testing.T) {
 	optional := []tree.Op{
 		tree.Explode, tree.ExplodeText, tree.ExplodeOrdinal, tree.WrittenSince, tree.RowHash, tree.ArrayMap, tree.ArrayAny, tree.ArrayPick,
 	}
-	// The compiler uses Matches only as a short cut. MySQL knows named zones only where their tables were loaded.
-	excused := map[string]tree.Op{"sqlserver": tree.Matches, "mysql": tree.LocalNow, "mariadb": tree.LocalNow}
+	// The compiler uses Matches only as a short cut. SQL Server has no regular expressions.
+	excused := map[string][]tree.Op{"sqlserver": {tree.Matches, tree.RegexpLike, tree.RegexpExtract, tree.RegexpReplace}}
 	for _, op := range operations(t) {
 		if !sampled[op] {
 			t.Errorf("%s has no sample", op)
 		}
 		for _, engine := range engines() {
-			if !engine.Has(op) && !slices.Contains(optional, op) && excused[engine.Server.Product] != op {
+			if !engine.Has(op) && !slices.Contains(optional, op) && !slices.Contains(excused[engine.Server.Product], op) {
 				t.Errorf("%s lacks %s", engine.name, op)
 			}
 		}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ type Fold struct {
 	Over     *tree.Window
 }
 
-// Apply returns count, sum, avg, min or max of a value. The sum and average take a number.
+// Apply returns count, min or max of a value, or sum, avg or stddev of a number.
 func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 	fold := func(op tree.Op, t types.Type, args ...*tree.Expr) *tree.Expr {
 		return &tree.Expr{Op: op, Type: t, Args: args, Distinct: f.Distinct, Over: f.Over, NotNull: op == tree.Count}
@@ -27,7 +28,7 @@ func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 		value = value.To(value.Type)
 	}
 	t := value.Type.Computed()
-	// Distinct over a rows frame is left to the relation, which numbers the rows first.
+	// Distinct over a frame is left to the relation, which numbers the rows first.
 	byWindows := f.Distinct && f.Over != nil && f.Over.Frame == nil
 	switch {
 	case name == "count" && byWindows && f.Over.OrderBy == nil:
@@ -39,7 +40,7 @@ func (f Fold) Apply(name string, value *tree.Expr) *tree.Expr {
 	case name == "min", name == "max":
 		f.Distinct = false
 		return extreme(t, []*tree.Expr{value}, func(t types.Type, args []*tree.Expr) *tree.Expr { return fold(tree.Op(name), t, args...) })
-	case t.Kind == types.Float:
+	case t.Kind == types.Float, name == "stddev":
 		return fold(tree.Op(name), tree.FloatType, asFloat(value))
 	case name == "avg":
 		// A count of 0 becomes NULL, so that the average of no values is NULL and not a division by zero.
@@ -135,17 +136,31 @@ func (b *binder) window(call *syntax.Node) *tree.Window {
 	}
 	partition := slices.DeleteFunc(tree.MapAll(bindAll(call.Over.PartitionBy, b.bind), Settle), isLiteralKey)
 	window := &tree.Window{PartitionBy: slices.Concat(b.Partition, partition), OrderBy: b.orderBy(call.Over.OrderBy), Frame: call.Over.Frame}
-	if window.Frame != nil && call.Over.OrderBy == nil {
-		b.fail(call, "a rows frame needs an order by")
+	switch {
+	case window.Frame != nil && call.Over.OrderBy == nil:
+		b.fail(call, "a frame needs an order by")
+	case window.Frame.HasOffsets():
+		b.measureRange(call, window)
+	case window.OrderBy == nil && !window.Frame.CountsRows(): // all rows tie
+		window.Frame = nil
 	}
 	return window
+}
+
+// filtered is NULL on the rows that a call's filter leaves out, so that the aggregate skips them.
+func (b *binder) filtered(call *syntax.Node, value *tree.Expr) *tree.Expr {
+	if call.Filter == nil {
+		return value
+	}
+	value = cmp.Or(value, tree.Int(1))
+	return tree.When(value.Type.Computed(), b.condition(call.Filter), value)
 }
 
 func aggregate(b *binder, call *syntax.Node) *tree.Expr {
 	name, inner := strings.ToLower(call.Text), b.argumentBinder(call)
 	var value *tree.Expr
 	switch {
-	case name == "sum", name == "avg":
+	case name == "sum", name == "avg", name == "stddev":
 		value = inner.number(call.Args[0])
 	case !call.Star:
 		value = Settle(inner.bind(call.Args[0]))
@@ -153,7 +168,7 @@ func aggregate(b *binder, call *syntax.Node) *tree.Expr {
 	if call.Over == nil && !b.Aggregates {
 		return Invalid()
 	}
-	return Fold{call.Distinct, inner.window(call)}.Apply(name, value)
+	return Fold{call.Distinct, inner.window(call)}.Apply(name, inner.filtered(call, value))
 }
 
 // JoinAll returns string_agg. The texts themselves are the last sort key, so that the result is deterministic.
@@ -189,21 +204,26 @@ func stringAgg(b *binder, call *syntax.Node) *tree.Expr {
 	case call.Distinct && len(order) > 0 && (len(order) > 1 || !tree.Same(order[0].Expr, Sortable(text))):
 		b.fail(call, "with distinct, string_agg can be ordered only by the text that it joins")
 	case b.Aggregates, window != nil:
-		return Fold{call.Distinct, window}.join(text, separator, order)
+		return Fold{call.Distinct, window}.join(inner.filtered(call, text), separator, order)
 	}
 	return Invalid()
 }
 
-// orderedWindow binds the window of a function that makes no sense without an order.
+// orderedWindow is framedWindow for a function that heeds no frame.
 func (b *binder) orderedWindow(call *syntax.Node) (*binder, *tree.Window) {
+	inner, window := b.framedWindow(call)
+	window.Frame = nil
+	return inner, window
+}
+
+// framedWindow binds the window of a function that makes no sense without an order.
+func (b *binder) framedWindow(call *syntax.Node) (*binder, *tree.Window) {
 	if call.Over == nil || call.Over.OrderBy == nil {
 		b.fail(call, "%s needs over (order by …)", call.Text).WithHint("without an order, its result would change from run to run")
 		return b, &tree.Window{}
 	}
 	inner := b.argumentBinder(call)
-	window := inner.window(call)
-	window.Frame = nil
-	return inner, window
+	return inner, inner.window(call)
 }
 
 func rankingFunction(op tree.Op) function {

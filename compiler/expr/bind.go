@@ -89,6 +89,11 @@ func (env *Env) Condition(source spec.Text, context Context) *tree.Expr {
 	return env.bindText(source, context, (*binder).condition)
 }
 
+// Date binds an expression that must be a date or a timestamp, and gives its date.
+func (env *Env) Date(source spec.Text, context Context) *tree.Expr {
+	return env.bindText(source, context, func(b *binder, node *syntax.Node) *tree.Expr { return DateOf(b.moment(node)) })
+}
+
 func (env *Env) bindText(source spec.Text, context Context, bind func(*binder, *syntax.Node) *tree.Expr) *tree.Expr {
 	b := env.binder(source, context)
 	node, mistake := syntax.Parse(source.Value)

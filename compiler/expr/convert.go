@@ -9,6 +9,7 @@ import (
 )
 
 // conversion is a cast that some values fail. Strict and Unchecked lower it, so no dialect sees it.
+// If the text was made from another by a date format, that is Args[1], and the format is in Text.
 const conversion tree.Op = "conversion"
 
 // JSONNumber is the type of a JSON number in an expression. Two of them multiply without losing digits.

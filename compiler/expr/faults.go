@@ -173,7 +173,11 @@ var zero = tree.Int(0)
 func ownFault(e *tree.Expr) (Fault, bool) {
 	switch e.Op {
 	case conversion:
-		return conversionFault(e.Args[0], e.Type), true
+		fault := conversionFault(e.Args[0], e.Type)
+		if len(e.Args) > 1 {
+			fault.Reason, fault.Value = fault.Reason+" in the format "+e.Text, e.Args[1]
+		}
+		return fault, true
 	case tree.Divide, tree.Modulo:
 		if divisor := e.Args[1]; !divisor.IsConstant() && !neverZero(divisor) {
 			return Fault{When: tree.Test(tree.Equal, divisor, zero), Reason: "division by zero", Value: ToText(divisor), raises: true}, true

@@ -35,10 +35,11 @@ func init() {
 		"position": {2, 2, position}, "replace": replaceFunction(tree.Replace), "ireplace": replaceFunction(tree.ReplaceFolded),
 		"concat": {1, manyArgs, concat}, "concat_ws": {2, manyArgs, concatWS},
 		"contains": matchFunction("%", "%"), "starts_with": matchFunction("", "%"), "ends_with": matchFunction("%", ""),
-		"lpad": padFunction(tree.PadLeft), "rpad": padFunction(tree.PadRight), "split_part": {3, 3, splitPart},
+		"lpad": padFunction(tree.PadLeft), "rpad": padFunction(tree.PadRight), "split_part": {3, 3, splitPart}, "md5": {1, 1, md5},
+		"regexp_like": {2, 3, regexpLike}, "regexp_extract": {2, 4, regexpExtract}, "regexp_replace": {3, 4, regexpReplace},
 
 		"date_add": {3, 3, dateAdd}, "date_diff": {3, 3, dateDiff}, "date_trunc": {2, 2, dateTrunc},
-		"today": {0, 0, today}, "now": {0, 0, now},
+		"today": {0, 0, today}, "now": {0, 0, now}, "parse_date": {2, 2, parseDate}, "format_date": {2, 2, formatDate},
 
 		"coalesce": {1, manyArgs, coalesce}, "nullif": {2, 2, nullIf},
 		"if":          {2, 3, func(b *binder, call *syntax.Node) *tree.Expr { return b.cases(call.Args) }},
@@ -46,8 +47,10 @@ func init() {
 
 		"count": {0, 1, aggregate}, "sum": {1, 1, aggregate}, "avg": {1, 1, aggregate}, "min": {1, 1, aggregate},
 		"max": {1, 1, aggregate}, "string_agg": {1, 2, stringAgg},
+		"median": {1, 1, percentile}, "percentile": {2, 2, percentile}, "stddev": {1, 1, aggregate},
 		"row_number": rankingFunction(tree.RowNumber), "rank": rankingFunction(tree.Rank), "dense_rank": rankingFunction(tree.DenseRank),
-		"lag": offsetFunction(tree.Lag), "lead": offsetFunction(tree.Lead),
+		"lag": offsetFunction(tree.Lag), "lead": offsetFunction(tree.Lead), "ntile": {1, 1, ntile},
+		"first_value": edgeValue(tree.FirstValue), "last_value": edgeValue(tree.LastValue),
 	}
 	for _, unit := range []string{"year", "quarter", "month", "day", "hour", "minute", "second"} {
 		functions[unit] = extractFunction(unit)
@@ -57,7 +60,10 @@ func init() {
 // FunctionNames lists the language's functions.
 func FunctionNames() []string { return slices.Sorted(maps.Keys(functions)) }
 
-var aggregatesAndWindows = strings.Fields("count sum avg min max string_agg row_number rank dense_rank lag lead")
+var (
+	aggregates      = strings.Fields("count sum avg min max string_agg median percentile stddev")
+	windowFunctions = strings.Fields("row_number rank dense_rank lag lead ntile first_value last_value")
+)
 
 func (b *binder) call(call *syntax.Node) *tree.Expr {
 	name := strings.ToLower(call.Text)
@@ -65,12 +71,15 @@ func (b *binder) call(call *syntax.Node) *tree.Expr {
 	switch {
 	case b.Functions[name] != nil: // it comes first, so that a new built-in function never changes a project
 		return projectCall(b, call, b.Functions[name])
+	case call.Filter != nil && !slices.Contains(aggregates, name):
+		b.fail(call, "%s takes no filter", name).WithHint("these do: %s", strings.Join(aggregates, ", "))
+		return Invalid()
 	case !ok:
 		return b.engineCall(call)
 	case len(call.Args) < known.least || len(call.Args) > known.most || name == "count" && call.Star == (len(call.Args) == 1):
 		b.fail(call, "%s takes %s, not %d", name, arity(known, name), len(call.Args))
 		return Invalid()
-	case !slices.Contains(aggregatesAndWindows, name) && (call.Over != nil || call.Distinct),
+	case !slices.Contains(aggregates, name) && (call.Distinct || call.Over != nil && !slices.Contains(windowFunctions, name)),
 		call.OrderBy != nil && name != "string_agg", call.Star && name != "count":
 		b.fail(call, "%s takes only plain arguments", name)
 		return Invalid()
@@ -79,7 +88,7 @@ func (b *binder) call(call *syntax.Node) *tree.Expr {
 }
 
 func arity(f function, name string) string {
-	words := []string{"no", "one", "two", "three"}
+	words := []string{"no", "one", "two", "three", "four"}
 	switch {
 	case name == "count":
 		return "* or one argument"
@@ -105,6 +114,9 @@ func (b *binder) engineCall(call *syntax.Node) *tree.Expr {
 	}
 	if call.Over != nil {
 		e.Over = b.window(call)
+		if frame := e.Over.Frame; frame.HasOffsets() && (frame.Unit == tree.Months || b.Dialect.NoRangeOffsets) {
+			b.fail(call, "%s is the engine's own function, which cannot take this range frame", call.Text)
+		}
 	}
 	if len(*b.Mistakes) > reported {
 		return Invalid()

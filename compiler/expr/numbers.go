@@ -23,6 +23,9 @@ func wholeDigits(e *tree.Expr) int {
 	case tree.Literal:
 		return len(strings.TrimPrefix(e.Text, "-"))
 	case tree.Extract:
+		if e.Text == "microsecond" {
+			return 6
+		}
 		return 4
 	case tree.Cast:
 		if e.Args[0].Type.Kind == types.Integer {

@@ -27,6 +27,8 @@ func (b *binder) operator(node *syntax.Node) *tree.Expr {
 		return tree.IsTrue(b.condition(node.Args[0]))
 	case "is false":
 		return tree.IsTrue(tree.Negated(b.condition(node.Args[0])))
+	case "at time zone":
+		return b.atTimeZone(node)
 	case "like", "ilike":
 		return b.like(node)
 	}

@@ -50,6 +50,18 @@ func length(b *binder, call *syntax.Node) *tree.Expr {
 	return callOrNull(tree.Length, countType, b.text(call.Args[0]))
 }
 
+func md5(b *binder, call *syntax.Node) *tree.Expr {
+	value := Settle(b.bind(call.Args[0]))
+	switch value.Type.Kind {
+	case types.JSON:
+		b.fail(call.Args[0], "engines write the same JSON in different ways, so its md5 would differ").WithHint("take that of its properties")
+	case types.Binary:
+	default:
+		value = ToText(value)
+	}
+	return callOrNull(tree.MD5, types.TextOf(32), value)
+}
+
 // unlessEmpty gives otherwise where text is empty, which engines treat each in their own way.
 func unlessEmpty(text, result, otherwise *tree.Expr) *tree.Expr {
 	switch {

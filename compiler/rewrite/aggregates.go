@@ -9,6 +9,33 @@ import (
 	"github.com/quern-dev/quern/dialects/tree"
 )
 
+// Statistics is for what most engines lack: exact percentiles, and the standard deviation of distinct values.
+// An earlier query ranks the values of each group, and keeps those that count.
+func Statistics(_ *dialects.Dialect, n *rel.Node) *rel.Node {
+	ranked := func(e *tree.Expr) bool { return expr.IsPercentile(e) || e.Op == tree.Stddev && e.Distinct }
+	aggregate, groups := n.Op().(rel.Aggregate)
+	if !groups || !slices.ContainsFunc(aggregate.Exprs(), ranked) {
+		return n
+	}
+	r := rel.Below(n)
+	aggregate.Calls = slices.Clone(aggregate.Calls)
+	for i, call := range aggregate.Calls {
+		if !ranked(call.Expr) {
+			continue
+		}
+		plain := *call.Expr
+		if expr.IsPercentile(&plain) {
+			plain = *expr.ByRank(&plain, r.Refs(aggregate.Keys...))
+		} else {
+			plain.Distinct, plain.Args = false, []*tree.Expr{expr.FirstOccurrence(plain.Args[0], &tree.Window{PartitionBy: r.Refs(aggregate.Keys...)})}
+		}
+		plain.Args = []*tree.Expr{r.Ref(r.Define("ranked", plain.Args[0]))}
+		aggregate.Calls[i].Expr = &plain
+	}
+	r.Add(aggregate)
+	return r.Node
+}
+
 // AggregatesByOrder groups the rows once for each order that the calls have, and joins the results.
 // It is for engines where the calls of one SELECT must all have the same order.
 func AggregatesByOrder(_ *dialects.Dialect, n *rel.Node) *rel.Node {

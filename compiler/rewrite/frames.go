@@ -9,9 +9,13 @@ import (
 	"github.com/quern-dev/quern/dialects/tree"
 )
 
-// WindowFrames is for what most engines lack: joining texts over a window, and distinct over a rows frame.
+// WindowFrames is for what most engines lack: joining texts over a window, percentiles and distinct over a frame, and some ranges.
 // The rows are numbered, each frame is joined to its members and grouped, and the result is joined back.
-func WindowFrames(_ *dialects.Dialect, n *rel.Node) *rel.Node {
+func WindowFrames(d *dialects.Dialect, n *rel.Node) *rel.Node {
+	needsFrames := func(e *tree.Expr) bool {
+		return e.IsWindow() && !e.IsOpaque() && (e.Op == tree.StringAgg || e.Distinct || expr.IsPercentile(e) ||
+			e.Over.Frame.HasOffsets() && (d.NoRangeOffsets || e.Over.Frame.Unit == tree.Months))
+	}
 	if !windowHolds(n, needsFrames) {
 		return n
 	}
@@ -32,21 +36,17 @@ func WindowFrames(_ *dialects.Dialect, n *rel.Node) *rel.Node {
 	})
 }
 
-func needsFrames(e *tree.Expr) bool {
-	return e.IsWindow() && (e.Op == tree.StringAgg || e.Distinct && !e.IsOpaque())
-}
-
 // framing is one aggregate over a window.
 type framing struct {
 	call *tree.Expr
-	// frame counts places. Without a rows clause, rows that tie share a place.
+	// frame counts places, or measures the sort key. Unless it counts rows, those that tie share a place.
 	frame tree.Frame
 	// part numbers the partitions and place the rows within one. Each is 0 where it makes no difference.
 	part, place tree.FieldID
 }
 
 func foldFrame(r *rel.Relation, call *tree.Expr, risky bool) *tree.Expr {
-	f := framing{call: call, frame: tree.Frame{First: -tree.Unbounded}}
+	f := framing{call: call, frame: tree.Frame{First: -tree.Unbounded, Unit: tree.Values}}
 	if call.Over.Frame != nil {
 		f.frame = *call.Over.Frame
 	}
@@ -55,7 +55,7 @@ func foldFrame(r *rel.Relation, call *tree.Expr, risky bool) *tree.Expr {
 	if risky {
 		r.FenceFilters()
 	}
-	if call.Op != tree.StringAgg && f.isOpen() {
+	if call.Op != tree.StringAgg && !expr.IsPercentile(call) && f.frame.CountsRows() && f.isOpen() {
 		return f.overFirstOccurrences(r)
 	}
 	own := f.number(r)
@@ -120,16 +120,16 @@ func (f *framing) number(r *rel.Relation) []tree.FieldID {
 	part := expr.Ranking(tree.DenseRank, &tree.Window{OrderBy: byKeys})
 	var place *tree.Expr
 	switch {
-	case !f.isOpen() && byKeys != nil:
+	case f.slides() && byKeys != nil:
 		// Gaps that no frame spans keep the partitions apart. Given a second key to join on, MySQL would seek by that one alone.
 		gaps := expr.Arithmetic(tree.Multiply, part, tree.Int(max(-f.frame.First, f.frame.Last)))
 		place = expr.Ranking(tree.RowNumber, &tree.Window{OrderBy: slices.Concat(byKeys, withoutTies(f.call).OrderBy)})
 		place, byKeys = expr.Arithmetic(tree.Add, place, gaps), nil
 	case f.frame == tree.Frame{First: -tree.Unbounded, Last: tree.Unbounded}:
-	case window.Frame != nil:
+	case f.frame.CountsRows():
 		place = expr.Ranking(tree.RowNumber, withoutTies(f.call))
 	case window.OrderBy != nil:
-		place = expr.Ranking(tree.DenseRank, window)
+		place = expr.Ranking(tree.DenseRank, &tree.Window{PartitionBy: window.PartitionBy, OrderBy: window.OrderBy})
 	}
 	if byKeys != nil {
 		f.part = r.DefineChecked("part", part, false)
@@ -168,6 +168,9 @@ func (f *framing) isOpen() bool {
 	return f.frame.First == -tree.Unbounded || f.frame.Last == tree.Unbounded
 }
 
+// slides reports whether the frame is a fixed number of rows.
+func (f *framing) slides() bool { return f.frame.CountsRows() && !f.isOpen() }
+
 // fromOpenEnd returns an open frame as one that starts with the partition, and the order in which it does.
 func (f *framing) fromOpenEnd(r *rel.Relation) (*tree.Frame, []tree.Order) {
 	if f.frame.First == -tree.Unbounded {
@@ -198,6 +201,12 @@ func (f *framing) fold(rows *rel.Relation) (frames *rel.Relation, keys []tree.Fi
 	}
 	aggregate, grouping := *f.call, frames.Grouping()
 	aggregate.Over = nil
+	if f.call.Op == tree.FirstValue || f.call.Op == tree.LastValue {
+		keepFirst(frames, keys, []tree.Order{{Expr: frames.Ref(f.place), Descending: f.call.Op == tree.LastValue}})
+		picked := grouping.Fold("folded", expr.Only(f.call.Args[0]))
+		grouping.By(keys...)
+		return frames, keys, frames.DefineChecked("folded", picked, false)
+	}
 	result = grouping.Aggregate("folded", &aggregate).Field
 	grouping.By(keys...)
 	return frames, keys, result
@@ -213,9 +222,13 @@ func allEqual(left, right []*tree.Expr) *tree.Expr {
 
 // joinMembers returns a row for each member of each frame, and the fields that name the frame. The last is its place.
 func (f *framing) joinMembers(frames *rel.Relation, keys []tree.FieldID, members *rel.Relation) (*rel.Relation, []tree.FieldID) {
-	frames.Add(rel.Keep{Fields: slices.Clone(keys)})
-	if f.call.Over.Frame == nil {
-		frames.Distinct(keys...)
+	kept := slices.Clone(keys)
+	if f.frame.HasOffsets() {
+		kept = append(kept, frames.Twin(frames.DefineChecked("sort_key", f.call.Over.OrderBy[0].Expr, false)))
+	}
+	frames.Add(rel.Keep{Fields: kept})
+	if !f.frame.CountsRows() {
+		frames.Distinct(kept...)
 	}
 	members.Named("members")
 	members.Label("members")
@@ -223,11 +236,11 @@ func (f *framing) joinMembers(frames *rel.Relation, keys []tree.FieldID, members
 	if f.part != 0 {
 		on = append(on, allEqual(frames.Refs(keys[0]), members.Refs(f.part)))
 	}
-	if !f.isOpen() {
+	if f.slides() {
 		var near *tree.Expr
 		frames, keys[0], near = f.inBlocks(frames, keys[0], members)
 		on = append(on, near)
-	} else if f.call.Distinct {
+	} else if f.call.Distinct && f.isOpen() {
 		_, order := f.fromOpenEnd(members)
 		shared := []tree.FieldID{members.DefineChecked("text", f.call.Args[0], false)}
 		if f.part != 0 {
@@ -236,14 +249,36 @@ func (f *framing) joinMembers(frames *rel.Relation, keys []tree.FieldID, members
 		keepFirst(members, shared, order)
 	}
 	place, member := frames.Ref(keys[len(keys)-1]), members.Ref(f.place)
-	if f.frame.First != -tree.Unbounded {
-		on = append(on, tree.Test(tree.GreaterOrEqual, member, moved(place, f.frame.First)))
-	}
-	if f.frame.Last != tree.Unbounded {
-		on = append(on, tree.Test(tree.LessOrEqual, member, moved(place, f.frame.Last)))
+	for i, distance := range []int64{f.frame.First, f.frame.Last} {
+		side := []tree.Op{tree.GreaterOrEqual, tree.LessOrEqual}[i]
+		switch {
+		case distance == tree.Unbounded, distance == -tree.Unbounded:
+		case f.frame.CountsRows(), distance == 0:
+			on = append(on, tree.Test(side, member, moved(place, distance)))
+		default: // where a key is NULL, its place decides
+			on = append(on, tree.FirstOf(tree.BooleanType, f.reaches(side, frames.Ref(kept[len(kept)-1]), distance), tree.Test(side, member, place)))
+		}
 	}
 	frames.Join(tree.InnerJoin, members, tree.AllOf(on...))
 	return frames, keys
+}
+
+// reaches tests whether a member's sort key is on one side of the value at some distance from the frame's own.
+func (f *framing) reaches(side tree.Op, own *tree.Expr, distance int64) *tree.Expr {
+	key := f.call.Over.OrderBy[0]
+	if key.Descending {
+		distance = -distance
+	}
+	var end *tree.Expr
+	if f.frame.Unit == tree.Months {
+		end = expr.AddTo(own, "month", tree.Int(distance))
+	} else {
+		end = expr.Arithmetic(tree.Add, own, f.frame.Distance(distance))
+	}
+	if key.Descending {
+		return tree.Test(side, end, key.Expr)
+	}
+	return tree.Test(side, key.Expr, end)
 }
 
 // inBlocks cuts the places into blocks as long as a frame, so that a frame's members are in two of them. It returns a row

@@ -16,7 +16,7 @@ type Rule func(*dialects.Dialect, *rel.Node) *rel.Node
 
 // Fallbacks returns the rules that a dialect needs, in the order that they are tried on a node.
 func Fallbacks(d *dialects.Dialect) []Rule {
-	rules := []Rule{JoinElements, WindowFrames, NestedWindows, FullJoins, SeriesFromDigits, ElementTexts}
+	rules := []Rule{JoinElements, NestedWindows, WindowFrames, Statistics, FullJoins, SeriesFromDigits, ElementTexts}
 	for _, fallback := range []struct {
 		needed bool
 		rule   Rule

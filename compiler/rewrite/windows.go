@@ -52,14 +52,15 @@ func rankLongOrders(r *rel.Relation, e *tree.Expr) *tree.Expr {
 	if !hasLongPeers(e) {
 		return e
 	}
-	rank := defined(r, "peers", expr.Ranking(tree.DenseRank, e.Over))
+	rank := defined(r, "peers", expr.Ranking(tree.DenseRank, &tree.Window{PartitionBy: e.Over.PartitionBy, OrderBy: e.Over.OrderBy}))
 	ranked := *e
-	ranked.Over = &tree.Window{PartitionBy: e.Over.PartitionBy, OrderBy: []tree.Order{{Expr: rank}}}
+	ranked.Over = &tree.Window{PartitionBy: e.Over.PartitionBy, OrderBy: []tree.Order{{Expr: rank}}, Frame: e.Over.Frame}
 	return &ranked
 }
 
 func hasLongPeers(e *tree.Expr) bool {
-	if !e.IsWindow() || e.Over.Frame != nil || !slices.Contains([]tree.Op{tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max}, e.Op) {
+	framed := []tree.Op{tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max, tree.Stddev, tree.FirstValue, tree.LastValue}
+	if !e.IsWindow() || e.Over.Frame.CountsRows() || !slices.Contains(framed, e.Op) {
 		return false
 	}
 	length := 0

@@ -39,6 +39,7 @@ type Node struct {
 	// Star marks count(*).
 	Star, Distinct bool
 	OrderBy        []Order
+	Filter         *Node
 	Over           *Window
 }
 
@@ -52,6 +53,6 @@ type Order struct {
 type Window struct {
 	PartitionBy []*Node
 	OrderBy     []Order
-	// Frame is nil without a rows clause.
+	// Frame is nil without a rows or range clause.
 	Frame *tree.Frame
 }

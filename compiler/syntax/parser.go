@@ -228,6 +228,10 @@ func (p *parser) signed() *Node {
 		name := p.typeName()
 		node = &Node{Span: p.since(start), Kind: Cast, Text: name, Args: []*Node{node}}
 	}
+	for p.accept("at", "time", "zone") {
+		p.deeper()
+		node = p.operator("at time zone", start, node, p.primary())
+	}
 	return node
 }
 

@@ -2,10 +2,7 @@ package syntax
 
 import (
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/quern-dev/quern/dialects/tree"
 )
 
 // keywords cannot start a value, so a column with such a name needs quotes.
@@ -159,6 +156,17 @@ func (p *parser) call(node *Node) {
 	}
 	node.OrderBy = p.orderBy()
 	p.expect(")")
+	if strings.EqualFold(node.Text, "percentile_cont") && len(node.Args) == 1 && p.accept("within", "group", "(", "order", "by") {
+		node.Text, node.Args = "percentile", []*Node{p.expression(), node.Args[0]}
+		node.Path = []string{node.Text}
+		p.accept("asc")
+		p.expect(")")
+	}
+	if p.accept("filter", "(") {
+		p.expect("where")
+		node.Filter = p.expression()
+		p.expect(")")
+	}
 	if p.accept("over") {
 		node.Over = p.window()
 	}
@@ -172,42 +180,7 @@ func (p *parser) window() *Window {
 		window.PartitionBy = p.list()
 	}
 	window.OrderBy = p.orderBy()
-	if p.sees("range") || p.sees("groups") {
-		p.unexpected("only rows frames mean the same on every engine")
-	}
-	start := p.peek().Start
-	if p.accept("rows") {
-		between := p.accept("between")
-		frame := tree.Frame{First: p.frameBound()}
-		if between {
-			p.expect("and")
-			frame.Last = p.frameBound()
-		}
-		if frame.First > frame.Last || frame.First == tree.Unbounded || frame.Last == -tree.Unbounded {
-			panic(errorAt(p.since(start), "put the earlier row first", "the frame ends before it starts"))
-		}
-		window.Frame = &frame
-	}
+	window.Frame = p.frame()
 	p.expect(")")
 	return window
-}
-
-// frameBound reads one end of a frame, and returns its distance from the current row.
-func (p *parser) frameBound() int64 {
-	if p.accept("current", "row") {
-		return 0
-	}
-	rows, err := strconv.ParseInt(p.peek().value, 10, 32)
-	if p.sees("unbounded") {
-		rows = tree.Unbounded
-	} else if err != nil || p.peek().kind != number {
-		p.unexpected("expected unbounded, current row or a number of rows")
-	}
-	p.next()
-	if p.accept("preceding") {
-		return -rows
-	} else if !p.accept("following") {
-		p.unexpected("expected preceding or following")
-	}
-	return rows
 }

@@ -182,6 +182,14 @@ func texts() (s samples) {
 	s.add(on(tree.SplitPart, text, tree.String(", "), tree.Int(2)))
 	s.add(on(tree.SplitPart, text, tree.String(", "), tree.Int(-2)), "from the end")
 	s.add(on(tree.SplitPart, long, other, small), "column")
+	s.add(tree.New(tree.MD5, types.TextOf(32), text))
+	s.add(tree.New(tree.MD5, types.TextOf(32), bytes), "bytes")
+	s.add(tree.Test(tree.RegexpLike, exact(text)).WithText(`(?i)\bé.\d+$`))
+	for group := range 2 {
+		s.add(on(tree.RegexpExtract, exact(text), tree.Int(group)).WithText(`(?:ab)+([^-]*)`), fmt.Sprint(group))
+	}
+	s.add(on(tree.RegexpReplace, exact(text), tree.Int(2), tree.String(`0$\`), tree.Int(0)).WithText(`(a|bc)(\s)`))
+	s.add(on(tree.RegexpReplace, exact(text), exact(other)).WithText(`a+`), "column")
 	return s
 }
 
@@ -192,14 +200,16 @@ func dates() (s samples) {
 		}
 	}
 	s.add(tree.New(tree.Now, instant.Type))
-	s.add(tree.New(tree.LocalNow, stamp.Type).WithText("Europe/Oslo"))
+	s.add(tree.New(tree.LocalNow, stamp.Type).WithText("Asia/Kathmandu"))
+	s.add(tree.New(tree.AtTimeZone, stamp.Type, instant).WithText("Asia/Kathmandu"), "of an instant")
+	s.add(tree.New(tree.AtTimeZone, instant.Type, stamp).WithText("Antarctica/Troll"), "of a wall time")
 	each("year month day", tree.DateAdd, date.Type, date, tree.Int(-1))
 	each("hour minute second", tree.DateAdd, stamp.Type, stamp, integer)
 	each("year quarter month week", tree.DateTrunc, date.Type, date)
 	each("week day hour minute second", tree.DateTrunc, stamp.Type, stamp)
 	each("week day", tree.Elapsed, tree.IntegerType, date, Column("D2", date.Type))
 	each("hour minute second", tree.Elapsed, tree.IntegerType, stamp, Column("TS2", stamp.Type))
-	each("year quarter month day hour minute second weekday iso_week", tree.Extract, count32, stamp)
+	each("year quarter month day hour minute second microsecond weekday iso_week", tree.Extract, count32, stamp)
 	return s
 }
 
@@ -273,6 +283,14 @@ func aggregates() (s samples) {
 	for _, op := range []tree.Op{tree.Rank, tree.DenseRank} {
 		s.add(&tree.Expr{Op: op, Type: integer.Type, Over: window})
 	}
+	s.add(tree.Nullable(tree.Stddev, float.Type, float))
+	s.add(&tree.Expr{Op: tree.NTile, Type: integer.Type, Args: []*tree.Expr{tree.Int(4)}, Over: window})
+	s.add(&tree.Expr{Op: tree.FirstValue, Type: price.Type, Args: []*tree.Expr{price}, Over: &tree.Window{
+		OrderBy: window.OrderBy, Frame: &tree.Frame{First: -tree.Unbounded},
+	}})
+	s.add(&tree.Expr{Op: tree.LastValue, Type: price.Type, Args: []*tree.Expr{price}, Over: &tree.Window{
+		OrderBy: window.OrderBy, Frame: &tree.Frame{Last: tree.Unbounded, Unit: tree.Values},
+	}}, "range")
 	for offset, op := range []tree.Op{tree.Lag, tree.Lead} {
 		s.add(&tree.Expr{Op: op, Type: price.Type, Args: []*tree.Expr{price, tree.Int(offset + 1)}, Over: window}, fmt.Sprint(offset+1))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/regex"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -53,7 +54,14 @@ func addFunctions(d *dialects.Dialect) {
 		},
 		tree.Elapsed: func(e *tree.Expr) *tree.Expr { return dialects.Fill(e, "date_diff('"+e.Text+"', {0}, {1})") },
 		tree.Extract: extract,
+
+		tree.AtTimeZone: dialects.AtTimeZoneByName("timezone({1}, {0})"),
+		tree.Stddev:     stddev,
 	})
+	dialects.Regexps{
+		Notation: regex.Notation{Prefix: "(?s)", End: "$", Code: `\x{%x}`}, Group: `\`, Whole: `\0`,
+		Like: "regexp_matches({*})", Extract: "regexp_extract({*})", Replace: "regexp_replace({*}, 'g')",
+	}.Add(d)
 	d.Wrap([]tree.Op{tree.Trim, tree.TrimLeft, tree.TrimRight}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
 		// Left alone, DuckDB strips every kind of Unicode space.
 		return spell(dialects.WithArgs(e, append(slices.Clone(e.Args), tree.String(" "))[:2]...))
@@ -149,7 +157,18 @@ func dateAdd(e *tree.Expr) *tree.Expr {
 	return keepDate(dialects.FillAt(tree.Addition, e, "{0!} + INTERVAL ({1}) "+strings.ToUpper(e.Text)))
 }
 
+// stddev gives NaN for values that are not all finite, which DuckDB would refuse.
+func stddev(e *tree.Expr) *tree.Expr {
+	if value := e.Args[0]; value.Op == tree.Cast && value.Args[0].Type.Kind.IsNumber() && value.Args[0].Type.Kind != types.Float {
+		return dialects.AsFunction("STDDEV_SAMP")(e)
+	}
+	return dialects.FillAt(tree.Addition, e, "STDDEV_SAMP(IF(NOT isfinite({0}), 0, {0})){over} + 0 * MAX(ABS({0})){over}")
+}
+
 func extract(e *tree.Expr) *tree.Expr {
+	if e.Text == "microsecond" {
+		return dialects.FillAt(tree.Multiplication, e, "microsecond({0}) % 1000000")
+	}
 	name, renamed := map[string]string{"weekday": "isodow", "iso_week": "week"}[e.Text]
 	if !renamed {
 		name = e.Text

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/regex"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -60,7 +61,11 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 			return dialects.Fill(e, "TIMESTAMPDIFF("+strings.ToUpper(e.Text)+", {0}, {1})")
 		},
 		tree.Extract: extract,
+
+		tree.AtTimeZone: dialects.AtTimeZoneBy(offsetByInterval), // CONVERT_TZ needs tables that few servers have loaded
+		tree.MD5:        md5,
 	})
+	f.regexps().Add(d)
 	// A sum of floats that overflows becomes 0. Only further arithmetic raises the error.
 	d.Wrap([]tree.Op{tree.Sum, tree.Average}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
 		if e.Type.Kind != types.Float {
@@ -159,6 +164,35 @@ func stringAgg(e *tree.Expr) *tree.Expr {
 // quoted returns a pattern that matches text literally.
 func quoted(text *tree.Expr) *tree.Expr {
 	return dialects.Concat(tree.String(`\Q`), dialects.Escape(text, `\E`, `\E\\E\Q`), tree.String(`\E`))
+}
+
+func (f flavour) regexps() dialects.Regexps {
+	r := dialects.Regexps{
+		Notation: regex.Notation{Prefix: "(?s-ix)", End: `\z`, Code: `\x{%x}`, UnicodeWords: true},
+		Like:     "{0!} REGEXP {1}", Replace: "CONCAT(REGEXP_REPLACE({*}))", Group: "$", Whole: "$0",
+	}
+	if f.mariaDB { // whose default_regex_flags may set any option
+		r.Prefix, r.Replace, r.Group, r.Whole = "(?s-imxU)", "REGEXP_REPLACE({*})", `\`, `\0`
+	}
+	return r
+}
+
+func md5(e *tree.Expr) *tree.Expr {
+	if e.Args[0].Type.Kind == types.Text {
+		return dialects.Fill(e, "MD5(CONVERT({0} USING utf8mb4))")
+	}
+	return dialects.AsFunction("MD5")(e)
+}
+
+// offsetByInterval makes a binary search, and reads the moment only once.
+func offsetByInterval(moment *tree.Expr, initial int, transitions []dialects.Transition) *tree.Expr {
+	const secondsTo1970 = 62167219200
+	starts, offsets := []*tree.Expr{dialects.Call("TO_SECONDS", tree.IntegerType, moment)}, []*tree.Expr{tree.Int(initial)}
+	for _, transition := range transitions {
+		starts, offsets = append(starts, tree.Int(transition.At.Unix()+secondsTo1970)), append(offsets, tree.Int(transition.Offset))
+	}
+	place := tree.Nullable(tree.Add, tree.IntegerType, dialects.Call("INTERVAL", tree.IntegerType, starts...), tree.Int(1))
+	return dialects.Call("ELT", tree.TextType, append([]*tree.Expr{place}, offsets...)...).To(tree.IntegerType)
 }
 
 // regexpReplace goes through CONCAT on MySQL, where the result is otherwise UTF-16 that a cast to a number misreads.

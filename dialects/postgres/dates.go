@@ -52,8 +52,11 @@ func extract(e *tree.Expr) *tree.Expr {
 	if !renamed {
 		field = strings.ToUpper(e.Text)
 	}
-	if e.Text == "second" {
+	switch e.Text {
+	case "second":
 		return dialects.Fill(e, "CAST(FLOOR(EXTRACT(SECOND FROM {0})) AS INTEGER)")
+	case "microsecond":
+		return dialects.Fill(e, "CAST(EXTRACT(MICROSECONDS FROM {0}) % 1000000 AS INTEGER)")
 	}
 	return dialects.Fill(e, "CAST(EXTRACT("+field+" FROM {0}) AS INTEGER)")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/regex"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -47,7 +48,14 @@ func addFunctions(d *dialects.Dialect) {
 		tree.DateTrunc: dateTrunc,
 		tree.Elapsed:   elapsed,
 		tree.Extract:   extract,
+
+		tree.AtTimeZone: dialects.AtTimeZoneByName("timezone({1}, {0})"),
+		tree.MD5:        md5,
 	})
+	dialects.Regexps{
+		Notation: regex.Notation{End: "$", Code: `\U%08x`, UnicodeWords: true}, Group: `\`, Whole: `\&`,
+		Like: "{0!} ~ {1}", Extract: "COALESCE(SUBSTRING({0}, {1}), '')", Replace: "REGEXP_REPLACE({*}, 'g')",
+	}.Add(d)
 	d.Wrap([]tree.Op{tree.Substring, tree.Left, tree.Right, tree.PadLeft, tree.PadRight, tree.SplitPart, tree.Lag, tree.Lead}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
 		return spell(dialects.WithArgs(e, append(e.Args[:1:1], tree.MapAll(e.Args[1:], asInt32)...)...))
 	})
@@ -59,6 +67,13 @@ func addFunctions(d *dialects.Dialect) {
 	dialects.RoundQuotientsOnce(d)
 	d.Align = func(value *tree.Expr, _ types.Type) *tree.Expr { return unpadded(value) }
 	dialects.SearchExactly(d, func(t types.Type) bool { return t.Collation != "" || t.Native == "citext" }, tree.Position, tree.Replace, tree.SplitPart)
+}
+
+func md5(e *tree.Expr) *tree.Expr {
+	if e.Args[0].Type.Kind == types.Text { // the database may have another encoding
+		return dialects.Fill(e, "MD5(CONVERT_TO({0}, 'UTF8'))")
+	}
+	return dialects.AsFunction("MD5")(e)
 }
 
 // bareFloats writes a float literal as a plain number where the double beside it makes it a double.

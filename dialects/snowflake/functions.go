@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/regex"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -54,6 +55,11 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Elapsed:   elapsed,
 		tree.Extract:   extract,
 	})
+	dialects.Regexps{
+		Notation: regex.Notation{End: "$", AlwaysCaptures: true}, Group: `\`, Whole: `\0`,
+		Like:    "REGEXP_INSTR({0}, {1}, 1, 1, 0, 's') > 0",
+		Extract: "COALESCE(REGEXP_SUBSTR({0}, {1}, 1, 1, 'se', {2}), '')", Replace: "REGEXP_REPLACE({*}, 1, 0, 's')",
+	}.Add(d)
 	// These would search by the collation, or refuse it.
 	d.Wrap([]tree.Op{
 		tree.Position, tree.Replace, tree.ReplaceFolded, tree.SplitPart, tree.Trim, tree.TrimLeft, tree.TrimRight,
@@ -208,6 +214,9 @@ func elapsed(e *tree.Expr) *tree.Expr {
 }
 
 func extract(e *tree.Expr) *tree.Expr {
+	if e.Text == "microsecond" {
+		return dialects.Fill(e, "CAST(TO_VARCHAR({0}, 'FF6') AS BIGINT)")
+	}
 	function, renamed := map[string]string{"weekday": "DAYOFWEEKISO", "iso_week": "WEEKISO"}[e.Text]
 	if !renamed {
 		function = strings.ToUpper(e.Text)

@@ -1,7 +1,6 @@
 package sqlserver
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
@@ -54,60 +53,4 @@ func extract(e *tree.Expr) *tree.Expr {
 		return dialects.FillAt(tree.Addition, e, sinceMonday+" + 1")
 	}
 	return dialects.Fill(e, "DATEPART("+strings.ToUpper(e.Text)+", {0})")
-}
-
-func localNow(e *tree.Expr) *tree.Expr {
-	for windows, zones := range windowsZones {
-		if slices.Contains(strings.Fields(zones), e.Text) {
-			return dialects.Fill(e, "CAST(SYSDATETIMEOFFSET() AT TIME ZONE {0} AS DATETIME2(6))", tree.String(windows))
-		}
-	}
-	return dialects.Refuse("SQL Server knows time zones only by their Windows names, and Quern has none for %s; "+
-		"load this dataset into a table instead of a view", e.Text)
-}
-
-// windowsZones lists the IANA zones that keep the time of each Windows zone.
-var windowsZones = map[string]string{
-	"UTC":                            "UTC Etc/UTC",
-	"GMT Standard Time":              "Europe/London Europe/Dublin Europe/Lisbon",
-	"Greenwich Standard Time":        "Atlantic/Reykjavik Africa/Accra",
-	"W. Europe Standard Time":        "Europe/Amsterdam Europe/Berlin Europe/Luxembourg Europe/Oslo Europe/Rome Europe/Stockholm Europe/Vienna Europe/Zurich",
-	"Romance Standard Time":          "Europe/Brussels Europe/Copenhagen Europe/Madrid Europe/Paris",
-	"Central Europe Standard Time":   "Europe/Belgrade Europe/Bratislava Europe/Budapest Europe/Ljubljana Europe/Prague",
-	"Central European Standard Time": "Europe/Warsaw Europe/Zagreb",
-	"FLE Standard Time":              "Europe/Helsinki Europe/Kyiv Europe/Riga Europe/Sofia Europe/Tallinn Europe/Vilnius",
-	"GTB Standard Time":              "Europe/Athens Europe/Bucharest",
-	"Turkey Standard Time":           "Europe/Istanbul",
-	"Russian Standard Time":          "Europe/Moscow",
-	"Israel Standard Time":           "Asia/Jerusalem",
-	"Egypt Standard Time":            "Africa/Cairo",
-	"South Africa Standard Time":     "Africa/Johannesburg",
-	"E. Africa Standard Time":        "Africa/Nairobi",
-	"Arab Standard Time":             "Asia/Riyadh",
-	"Arabian Standard Time":          "Asia/Dubai",
-	"Pakistan Standard Time":         "Asia/Karachi",
-	"India Standard Time":            "Asia/Kolkata",
-	"SE Asia Standard Time":          "Asia/Bangkok Asia/Ho_Chi_Minh Asia/Jakarta",
-	"China Standard Time":            "Asia/Hong_Kong Asia/Shanghai",
-	"Singapore Standard Time":        "Asia/Kuala_Lumpur Asia/Manila Asia/Singapore",
-	"Taipei Standard Time":           "Asia/Taipei",
-	"Tokyo Standard Time":            "Asia/Tokyo",
-	"Korea Standard Time":            "Asia/Seoul",
-	"W. Australia Standard Time":     "Australia/Perth",
-	"Cen. Australia Standard Time":   "Australia/Adelaide",
-	"E. Australia Standard Time":     "Australia/Brisbane",
-	"AUS Eastern Standard Time":      "Australia/Melbourne Australia/Sydney",
-	"New Zealand Standard Time":      "Pacific/Auckland",
-	"Hawaiian Standard Time":         "Pacific/Honolulu",
-	"Alaskan Standard Time":          "America/Anchorage",
-	"Pacific Standard Time":          "America/Los_Angeles",
-	"US Mountain Standard Time":      "America/Phoenix",
-	"Mountain Standard Time":         "America/Denver",
-	"Central Standard Time":          "America/Chicago",
-	"Central Standard Time (Mexico)": "America/Mexico_City",
-	"Eastern Standard Time":          "America/New_York America/Toronto",
-	"Atlantic Standard Time":         "America/Halifax",
-	"SA Pacific Standard Time":       "America/Bogota America/Lima",
-	"E. South America Standard Time": "America/Sao_Paulo",
-	"Argentina Standard Time":        "America/Argentina/Buenos_Aires",
 }

@@ -32,7 +32,6 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		tree.Ceil:     dialects.AsFunction("CEILING"),
 
 		tree.Now:       dialects.As("CAST(SYSUTCDATETIME() AS DATETIMEOFFSET(6))"),
-		tree.LocalNow:  localNow,
 		tree.DateAdd:   dateAdd,
 		tree.DateTrunc: f.dateTrunc,
 		tree.Elapsed:   elapsed,
@@ -42,7 +41,11 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		tree.Sum:   sum,
 		tree.Min:   f.bound("MIN"),
 		tree.Max:   f.bound("MAX"),
+
+		tree.Stddev: dialects.AsFunction("STDEV"),
+		tree.MD5:    f.md5,
 	})
+	d.NoRangeOffsets = true
 	if f.since2022 {
 		d.Functions[tree.SameKey] = dialects.AsInfix("IS NOT DISTINCT FROM", tree.Comparison)
 	}
@@ -53,8 +56,17 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		d.Functions[op] = f.comparing(d.Functions[op], lowest)
 	}
 	dialects.RequireOrder(d, "(SELECT NULL)")
-	d.Wrap([]tree.Op{tree.RowNumber, tree.Rank, tree.DenseRank, tree.Lag, tree.Lead, tree.Count, tree.Sum, tree.Average, tree.Min, tree.Max,
-		tree.StringAgg, tree.JSONAgg}, withoutLiteralKeys)
+	d.Wrap(append([]tree.Op{tree.StringAgg, tree.JSONAgg}, dialects.WindowFunctions...), withoutLiteralKeys)
+}
+
+// md5 gets UTF-8 from a VARCHAR in a collation that has it. Text must be NVARCHAR before it takes that on.
+func (f flavour) md5(e *tree.Expr) *tree.Expr {
+	bytes := e.Args[0]
+	if bytes.Type.Kind == types.Text {
+		wide := dialects.Fill(bytes, "CAST({0} AS NVARCHAR(MAX))", bytes)
+		bytes = dialects.Fill(bytes, "CAST({0} AS VARCHAR(MAX))", f.collate(wide, "Latin1_General_100_BIN2_UTF8"))
+	}
+	return dialects.Fill(e, "LOWER(CONVERT(NVARCHAR(32), HASHBYTES('MD5', {0}), 2))", bytes)
 }
 
 // withoutLiteralKeys drops the literals that a window or an aggregate is ordered by, which SQL Server refuses.

@@ -4,6 +4,7 @@ package tree
 
 import (
 	"math"
+	"math/big"
 	"slices"
 
 	"github.com/quern-dev/quern/dialects/types"
@@ -69,12 +70,51 @@ type Order struct {
 type Window struct {
 	PartitionBy []*Expr
 	OrderBy     []Order
-	// Frame is nil without a ROWS clause.
+	// Frame is nil for all rows up to the current one and those that tie with it.
 	Frame *Frame
 }
 
-// Frame is a ROWS clause: how far its first and last rows are from the current one. Earlier rows are negative.
-type Frame struct{ First, Last int64 }
+// Frame is a ROWS or RANGE clause: how far its first and last rows are from the current one. Earlier rows are negative.
+type Frame struct {
+	First, Last int64
+	Unit        FrameUnit
+	// Scale is how many of a distance's digits are decimals.
+	Scale int
+}
+
+// FrameUnit is what a frame's distances count. In any but Rows, rows that tie are in or out together.
+type FrameUnit uint8
+
+// The units. A dialect sees only Rows and Values: the compiler turns Seconds into Values, and joins a frame of Months to its rows.
+const (
+	Rows FrameUnit = iota
+	// Values is the difference in the one sort key, which is a number. The distance between two NULLs is 0.
+	Values
+	Seconds
+	Months
+)
+
+// IsOffset reports whether an end of a frame is neither the current row nor an end of the partition.
+func IsOffset(distance int64) bool {
+	return distance != 0 && distance != Unbounded && distance != -Unbounded
+}
+
+// HasOffsets reports whether there is a frame, and it is a range with a distance to measure.
+func (f *Frame) HasOffsets() bool {
+	return f != nil && f.Unit != Rows && (IsOffset(f.First) || IsOffset(f.Last))
+}
+
+// CountsRows reports whether there is a frame, and it is of rows.
+func (f *Frame) CountsRows() bool { return f != nil && f.Unit == Rows }
+
+// Distance returns one of a frame's distances as a literal.
+func (f *Frame) Distance(distance int64) *Expr {
+	if f.Scale == 0 {
+		return Int(distance)
+	}
+	text := big.NewRat(distance, int64(math.Pow10(f.Scale))).FloatString(f.Scale)
+	return Constant(types.DecimalOf(len(text), f.Scale), text)
+}
 
 // Unbounded is the distance to the end of the partition.
 const Unbounded = math.MaxInt64
@@ -176,7 +216,7 @@ func MapOrder(order []Order, change func(*Expr) *Expr) []Order {
 // IsAggregate reports whether e itself folds a group's rows.
 func (e *Expr) IsAggregate() bool {
 	switch e.Op {
-	case Count, Sum, Average, Min, Max, StringAgg, JSONAgg, WrittenAggregate:
+	case Count, Sum, Average, Min, Max, Stddev, PercentileBelow, PercentileAbove, StringAgg, JSONAgg, WrittenAggregate:
 		return e.Over == nil
 	}
 	return false

@@ -149,6 +149,14 @@ const (
 	PadRight Op = "rpad"
 	// SplitPart gives empty text past the last part. A negative position counts from the end, and none is 0.
 	SplitPart Op = "split_part"
+	// MD5 is the digest of bytes, or of text in UTF-8, in lower-case hexadecimal.
+	MD5 Op = "md5"
+	// RegexpLike looks in Exact text for the pattern Text, which package regex has checked.
+	RegexpLike Op = "regexp_like"
+	// RegexpExtract takes text that has a match. It gives the literal group Args[1] of the first, or empty text if that took no part.
+	RegexpExtract Op = "regexp_extract"
+	// RegexpReplace replaces each match by the other Args, end to end: plain texts, and integer literals that name groups.
+	RegexpReplace Op = "regexp_replace"
 )
 
 // Dates and timestamps without a zone. The unit is in Text.
@@ -159,8 +167,11 @@ const (
 	DateTrunc Op = "date_trunc"
 	// Elapsed counts the weeks, days, hours, minutes or seconds between two moments that are truncated to that unit.
 	Elapsed Op = "elapsed"
-	// Extract gives year, quarter, month, day, hour, minute, second, weekday (Monday is 1) or iso_week.
+	// Extract gives year, quarter, month, day, hour, minute, second, microsecond (within the second), weekday (Monday is 1) or iso_week.
 	Extract Op = "extract"
+	// AtTimeZone turns a timestamptz into the wall time of zone Text, or a timestamp into the instant that has it there.
+	// A time that the clocks repeat is the later instant, and one that they skip has the offset from before.
+	AtTimeZone Op = "at_time_zone"
 )
 
 // JSON. A missing property is NULL; JSON's null may be either itself or NULL.
@@ -215,6 +226,12 @@ const (
 	Average Op = "avg"
 	Min     Op = "min"
 	Max     Op = "max"
+	// Stddev is the standard deviation of a sample of floats. It is NULL for fewer than two.
+	Stddev Op = "stddev"
+	// PercentileBelow and PercentileAbove are the nearest values to the place that the literal fraction Args[1] has among them all.
+	// The compiler rewrites both.
+	PercentileBelow Op = "percentile_below"
+	PercentileAbove Op = "percentile_above"
 	// StringAgg joins text with the literal Args[1], never cutting the result. It is NULL for no values.
 	StringAgg Op = "string_agg"
 	// JSONAgg is the array of the JSON values, NULLs included, of the rows that meet Args[1], if given. It is NULL for none.
@@ -225,4 +242,8 @@ const (
 	DenseRank Op = "dense_rank"
 	Lag       Op = "lag"
 	Lead      Op = "lead"
+	NTile     Op = "ntile"
+	// FirstValue and LastValue always have a frame.
+	FirstValue Op = "first_value"
+	LastValue  Op = "last_value"
 )

@@ -23,6 +23,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.Series = "(SELECT sequential_number AS n FROM TABLE(sequence(0, {count} - 1))) AS {alias}"
 	d.TypeName, d.CastName, d.Stored, d.Literal = typeName, typeName, stored, literal
 	addFunctions(d)
+	addText(d)
 	addJSON(d)
 	addArrays(d)
 	addDefinitions(d)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quern-dev/quern/compiler/syntax"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -17,63 +18,57 @@ type dateFormat struct {
 	order order
 }
 
-// datePart is one element of a format. The loose layout takes one digit or two, where a separator allows that.
-type datePart struct {
+// layouts has each field's form for package time. The loose one takes one digit or two, where separators allow that.
+var layouts = map[syntax.DateField]struct {
 	role         byte // y, m or d; t for the time; z for the offset; 0 for none
 	loose, fixed string
+}{
+	syntax.Year: {'y', "2006", "2006"}, syntax.ShortYear: {'y', "06", "06"},
+	syntax.MonthName: {'m', "January", "January"}, syntax.ShortMonthName: {'m', "Jan", "Jan"},
+	syntax.Month: {'m', "1", "01"}, syntax.Day: {'d', "2", "02"},
+	syntax.WeekdayName: {0, "Monday", "Monday"}, syntax.ShortWeekdayName: {0, "Mon", "Mon"},
+	syntax.Hour: {'t', "15", "15"}, syntax.Hour12: {'t', "15", "15"}, syntax.Meridiem: {'t', "PM", "PM"},
+	syntax.Minute: {'t', "4", "04"}, syntax.Second: {'t', "5", "05"},
+	syntax.Offset: {'z', "Z07:00", "Z07:00"}, syntax.CompactOffset: {'z', "Z0700", "Z0700"},
 }
 
-var dateParts = map[string]datePart{
-	"YYYY": {'y', "2006", "2006"}, "YY": {'y', "06", "06"},
-	"MMMM": {'m', "January", "January"}, "MONTH": {'m', "January", "January"}, "MMM": {'m', "Jan", "Jan"}, "MON": {'m', "Jan", "Jan"},
-	"MM": {'m', "1", "01"}, "M": {'m', "1", "01"}, "DD": {'d', "2", "02"}, "D": {'d', "2", "02"},
-	"DDDD": {0, "Monday", "Monday"}, "DDD": {0, "Mon", "Mon"},
-	"HH24": {'t', "15", "15"}, "HH12": {'t', "15", "15"}, "HH": {'t', "15", "15"}, "H": {'t', "15", "15"},
-	"MI": {'t', "4", "04"}, "SS": {'t', "5", "05"}, "S": {'t', "5", "05"},
-	"AM": {'t', "PM", "PM"}, "PM": {'t', "PM", "PM"}, "A": {'t', "PM", "PM"}, "TT": {'t', "PM", "PM"},
-	"Z": {'z', "Z07:00", "Z07:00"}, "ZZ": {'z', "Z0700", "Z0700"}, "T": {0, "T", "T"},
-}
-
-var fromStrftime = strings.NewReplacer(
-	"%Y", "YYYY", "%y", "YY", "%m", "MM", "%-m", "M", "%d", "DD", "%-d", "D", "%e", "D", "%b", "MMM", "%B", "MMMM",
-	"%a", "DDD", "%A", "DDDD", "%H", "HH", "%-H", "H", "%I", "HH", "%-I", "H", "%M", "MI", "%S", "SS", ".%f", "",
-	"%p", "AM", "%z", "ZZ", "%:z", "Z", "%F", "YYYY-MM-DD", "%T", "HH:MI:SS", "%R", "HH:MI", "%D", "MM/DD/YY")
-
-// Package time reads a fraction after the seconds unasked, so the first alternative is dropped.
-var datePattern = regexp.MustCompile(`\.[SF]+\d?\b|YYYY|YY|MONTH|MON|MI|M{1,4}|D{1,4}|HH24|HH12|HH?|SS?|[AP]M|A|TT?|ZZ?|[A-Z0-9%]|.`)
+// Package time has no way to quote letters and digits, which it may take for a field.
+var plainText = regexp.MustCompile(`^[^0-9A-SU-Za-z]*$`)
 
 func parseDateFormat(text string) (dateFormat, error) {
 	if text == "" {
 		return dateFormat{}, nil
 	}
 	invalid := fmt.Errorf("date_format %q is not understood; give a year, month and day, as in DD/MM/YYYY, MM/DD/YY HH:mm:ss or %%d.%%m.%%Y", text)
-	tokens := datePattern.FindAllString(strings.ToUpper(fromStrftime.Replace(text)), -1)
-	f, roles, previous := dateFormat{kind: types.Date}, "", ""
-	for i, token := range tokens {
-		if (token == "MM" || token == "M") && strings.HasPrefix(previous, "H") {
-			token = "MI"
+	parts, err := syntax.ParseDateFormat(text)
+	if err != nil {
+		return dateFormat{}, invalid
+	}
+	f, roles := dateFormat{kind: types.Date}, ""
+	for i, part := range parts {
+		if part.Text == "Z" {
+			part.Field = syntax.Offset
 		}
-		part, known := dateParts[token]
+		layout, known := layouts[part.Field]
 		switch {
-		case known && i+1 < len(tokens) && dateParts[tokens[i+1]].role != 0, known && i > 0 && dateParts[tokens[i-1]].role != 0:
-			f.layout += part.fixed
+		case known && i+1 < len(parts) && layouts[parts[i+1].Field].role != 0, known && i > 0 && layouts[parts[i-1].Field].role != 0:
+			f.layout += layout.fixed
 		case known:
-			f.layout += part.loose
-		case strings.ContainsAny(token[:1], "%0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"):
+			f.layout += layout.loose
+		case part.Field == syntax.Fraction: // package time reads one after the seconds unasked
+			f.layout = strings.TrimSuffix(f.layout, ".")
+		case part.Field == syntax.Verbatim && plainText.MatchString(part.Text):
+			f.layout += part.Text
+		default:
 			return f, invalid
-		case token[0] != '.' || len(token) == 1:
-			f.layout += token
 		}
-		switch part.role {
+		switch layout.role {
 		case 'y', 'm', 'd':
-			roles += string(part.role)
+			roles += string(layout.role)
 		case 't':
 			f.kind = max(f.kind, types.Timestamp)
 		case 'z':
 			f.kind = types.TimestampTZ
-		}
-		if known {
-			previous = token
 		}
 	}
 	if len(roles) != 3 || !strings.Contains(roles, "y") || !strings.Contains(roles, "m") || !strings.Contains(roles, "d") {
