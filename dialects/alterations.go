@@ -19,6 +19,8 @@ type Alterations struct {
 	DropTrigger string
 	// EnableRollback converts a {table} that cannot roll back into one that can. It is only suggested to the user.
 	EnableRollback string
+	// Partitioner is nil where Quern does not partition tables.
+	Partitioner *Partitioner
 	// IndexesBlockAlter is true where a table with an index cannot always be renamed, or have a column changed.
 	IndexesBlockAlter bool
 

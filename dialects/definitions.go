@@ -58,7 +58,7 @@ type Definitions struct {
 	// Snapshot opens a transaction in which every statement sees the same data.
 	// LockSources then keeps {tables} from being emptied under it.
 	Snapshot, LockSources string
-	// Identity and AmendedDate define those columns of a table.
+	// Identity and AmendedDate define those columns of a table. They are nil where columns have no defaults, so that loads fill them.
 	Identity, AmendedDate func(d *Dialect, table tree.Table, column string) Automatic
 	// AmendedTrigger, if set, makes or replaces the trigger that moves the amended date. It finds rows by the key,
 	// which tells them apart only if it is unique.
@@ -238,7 +238,7 @@ func (d *Dialect) CreateTable(table tree.Table, scratch bool, columns []ColumnDe
 			lines = append(lines, line)
 		}
 	}
-	options := d.TableOptions
+	options := d.TableOptions + d.partitionClause(table)
 	if scratch || table.Rebuildable {
 		options += d.NoRetention
 	}

@@ -91,7 +91,9 @@ const (
 	RunStarted       = report.RunStarted
 	DatasetStarted   = report.DatasetStarted
 	StatementStarted = report.StatementStarted
-	DatasetFinished  = report.DatasetFinished
+	// StatementProgressed comes now and then during a long statement, on an engine that tells how far it has got.
+	StatementProgressed = report.StatementProgressed
+	DatasetFinished     = report.DatasetFinished
 	// RunFinished has each dataset's final status, which a rollback may have changed.
 	RunFinished = report.RunFinished
 	// Warning is a problem that did not fail the run, such as an alert that could not be delivered.

@@ -40,6 +40,9 @@ func TestCases(t *testing.T) {
 				if family := strings.Replace(engine.Product, "mariadb", "mysql", 1); only != nil && !slices.Contains(strings.Fields(string(only[1])), family) {
 					t.Skipf("the case is for %s", only[1])
 				}
+				if skip := regexp.MustCompile(`(?m)^not on ` + engine.Product + `: (.+)`).FindSubmatch(archive.Comment); skip != nil {
+					t.Skipf("%s", skip[1])
+				}
 				c := caseRun{runnertest.New(t, engine), newCaseAPI(t)}
 				for i, section := range archive.Files {
 					if err := c.section(section.Name, string(section.Data)); err != nil {

@@ -36,7 +36,8 @@ type progress struct {
 type task struct {
 	space, dataset string
 	started        time.Time
-	doing          string
+	// doing is the purpose of its statement, and reached how far that has got.
+	doing, reached string
 	// done and total count a space's datasets.
 	done, total int
 }
@@ -66,7 +67,13 @@ func (p *progress) observe(event runner.Event) {
 		p.task(space, dataset)
 	case runner.StatementStarted:
 		if running := p.find(space, dataset); running != nil {
-			running.doing = event.Text
+			running.doing, running.reached = event.Text, ""
+		}
+	case runner.StatementProgressed:
+		if running := p.find(space, dataset); running != nil && event.Progress.Queued {
+			running.reached = "  queued"
+		} else if running != nil {
+			running.reached = fmt.Sprintf("  %d%%, rows read: %s", event.Progress.Percent, number(event.Progress.Rows))
 		}
 	case runner.DatasetFinished:
 		p.tasks = slices.DeleteFunc(p.tasks, func(t *task) bool { return t.space == space && t.dataset == dataset })
@@ -200,7 +207,7 @@ func (p *progress) status() (lines [][]terminal.Cell) {
 	for _, t := range p.tasks {
 		switch {
 		case t.dataset != "":
-			line(t.space+"."+t.dataset, terminal.Plain, t.started, t.doing)
+			line(t.space+"."+t.dataset, terminal.Plain, t.started, t.doing+t.reached)
 		case t.total > 0:
 			line(t.space, terminal.Bold, t.started, fmt.Sprintf("%s of %s  %s", number(t.done), count(t.total, "dataset"), t.doing))
 		default:

@@ -26,7 +26,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "quern",
 		Short: "Compile datasets described in YAML to SQL, and run them inside the database",
 		Long: `Quern compiles datasets described in YAML to SQL, and runs them inside
-PostgreSQL, MySQL, MariaDB, SQL Server, Snowflake or the built-in DuckDB.
+PostgreSQL, MySQL, MariaDB, SQL Server, Snowflake, Trino or the built-in DuckDB.
 
 Exit status: 0 done; 1 the run failed; 2 the project or the call is invalid, and
 nothing ran; 3 another run holds a target; 130 or 143 interrupted.`,

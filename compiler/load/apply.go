@@ -54,10 +54,14 @@ func applyChanges(s *Script, t *target, changes *changeTable) {
 			s.merge(purpose, merge)
 		})
 	}
+	insert := func(purpose string, items []tree.Item, actions ...string) {
+		rows := &tree.Query{Items: items, From: row.source, Where: []*tree.Expr{isAction(row.action, actions...)}}
+		s.Add(plan.Statement{Purpose: purpose, SQL: s.Insert(t.table, t.filler.fill(rows)), OnlyIf: changes.some})
+	}
 	if t.history != nil {
-		items := append(t.assignments(row.values), t.history.opening(row.time)...)
-		versions := &tree.Query{Items: items, From: row.source, Where: []*tree.Expr{isAction(row.action, toInsert, toVersion)}}
-		s.Add(plan.Statement{Purpose: "add the new versions", SQL: s.Insert(t.table, versions), OnlyIf: changes.some})
+		insert("add the new versions", append(t.assignments(row.values), t.history.opening(row.time)...), toInsert, toVersion)
+	} else if t.filler.numbersRows() {
+		insert("number and add the new rows", t.assignments(row.values), toInsert)
 	}
 }
 
@@ -112,8 +116,8 @@ func mergeOf(d *dialects.Dialect, t *target, row change, branch keyBranch) (merg
 	if t.removesRows() {
 		merge.Delete = &tree.MergeAction{When: isAction(row.action, toDelete)}
 	}
-	if branch != nullKeys { // a new row matches nothing in either branch, so the first inserts them all
-		merge.Insert = &tree.MergeAction{When: isAction(row.action, toInsert), Set: t.assignments(row.values)}
+	if branch != nullKeys && !t.filler.numbersRows() { // a new row matches nothing in either branch, so the first inserts them all
+		merge.Insert = &tree.MergeAction{When: isAction(row.action, toInsert), Set: t.filler.dated(t.assignments(row.values))}
 	}
 	return merge, sameKey
 }

@@ -80,7 +80,8 @@ func (s *Script) Load(load Load) *types.Table {
 		return nil
 	}
 	load.Record.Option, load.Record.Accumulates = string(load.Target.Option), load.Accumulates()
-	table := tree.Table{Name: load.Table, Rebuildable: chooseRetention(s, load)}
+	table := tree.Table{Name: load.Table, Rebuildable: chooseRetention(s, load), Partitioning: partitioning(s, load)}
+	load.Record.Partitioning = s.Dialect.Partitioning(table)
 
 	var annotations []plan.Statement
 	if switchesKind(load) {

@@ -21,10 +21,12 @@ func reshape(s *Script, table tree.Table, load Load, previous *plan.Record) (*ta
 				s.Mistakes.Add(load.Target.Table.Pos, "%s cannot gain %s: %s", load.Table, column.Name, column.automatic.Fixed)
 			}
 			editor.add(column)
+			fillAdded(editor, load, column)
 		case lostTriggers:
 			maintainAutomatic(s, load.Table, column)
 		}
 	}
+	repartition(s, table, load, previous)
 	var emptied []types.Column
 	if load.Following != nil {
 		emptied = retireColumns(editor, load, previous, removed)

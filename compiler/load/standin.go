@@ -23,7 +23,7 @@ func StandIn(rows *rel.Frame, table *types.Table, target spec.Target) *rel.Node 
 			if own := value.Type.Collation; own != "" && own != column.Type.Collation { // its readers count on the table's collation
 				value = tree.New(tree.Collated, column.Type, expr.Exact(value))
 			}
-		case column.Identity:
+		case column.Identity, strings.EqualFold(column.Name, target.Identity):
 			order := []tree.Order{{Expr: expr.Sortable(rows.Ref(rows.Columns[0].ID))}}
 			value = rows.Ref(rows.Define(column.Name, expr.Ranking(tree.RowNumber, &tree.Window{OrderBy: order})))
 		case strings.EqualFold(column.Name, target.AmendedDate):

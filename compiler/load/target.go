@@ -50,6 +50,7 @@ type target struct {
 	// An update sets the amendedDate, if there is one, and empties the cleared columns.
 	amendedDate string
 	cleared     []types.Column
+	filler      filler
 	// history is nil for any other option.
 	history *history
 	// dates is nil unless the rows have a processing date, whose position among the columns is date.
@@ -74,6 +75,7 @@ func newTarget(d *dialects.Dialect, table tree.Table, definition *types.Table, l
 		dates: load.Dates, date: slices.Index(rel.IDs(load.Rows.Columns), load.Rows.Date), slots: load.Slots, joined: load.Joined,
 	}
 	t.tracker = cmp.Or[Tracker](load.Tracker, untracked{})
+	t.filler = newFiller(d, table, definition, load)
 	outsideKey := func(name string) bool { return FindColumn(Pick(t.columns, t.key), name) < 0 }
 	t.enforcesKey = load.Existing != nil &&
 		slices.ContainsFunc(load.Existing.Keys, func(unique []string) bool { return !slices.ContainsFunc(unique, outsideKey) })
@@ -149,7 +151,7 @@ func (t *target) newRows(rows *rel.Frame) *tree.Query {
 	if t.history != nil {
 		items = append(items, t.history.opening(t.history.firstStart(rows))...)
 	}
-	return rows.Query(items...)
+	return t.filler.fill(rows.Query(items...))
 }
 
 // withAmendedDate adds the amended date to the columns that an update sets.

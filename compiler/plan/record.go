@@ -41,6 +41,10 @@ type Record struct {
 	Kinds map[string]string `json:"kinds,omitempty"`
 	// KeyIndex is the index that Quern made for the key.
 	KeyIndex string `json:"key_index,omitempty"`
+	// Partitioning is what Quern last gave the table, as the engine spells it.
+	Partitioning string `json:"partitioning,omitempty"`
+	// LastIdentity is at least every identity that a run has deleted, on an engine where loads number the rows.
+	LastIdentity int64 `json:"last_identity,omitempty"`
 	// Definition is a digest of everything that decides the rows, apart from the data.
 	Definition string `json:"definition,omitempty"`
 	// Checks is a digest of the checks that the rows have passed.

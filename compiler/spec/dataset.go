@@ -246,6 +246,7 @@ type Target struct {
 	// Identity and AmendedDate are column names, or empty for no such column.
 	Identity, AmendedDate string
 	Indexes               [][]Text
+	PartitionedBy         []PartitionTerm
 	// Permanent asks for the engine's backups, even of a table that a run could make again.
 	Permanent bool
 	// Effective and Track belong to History.

@@ -35,6 +35,8 @@ var loadKeys = []key[Target]{
 	optional("identity", "True for an auto-number column IdentityID, or its name.", addedColumn(DefaultIdentity), func(t *Target, v string) { t.Identity = v }),
 	optional("amended_date", "True for a column InputAmendedDate of each row's last change, or its name.", addedColumn(DefaultAmendedDate), func(t *Target, v string) { t.AmendedDate = v }),
 	optional("indexes", "Indexes, each a list of columns.", list(columns), func(t *Target, v [][]Text) { t.Indexes = v }),
+	optional("partitioned_by", "On Trino, the columns or transforms, such as month(sold_on), by which Iceberg divides the table's files.", list(partitionTerm),
+		func(t *Target, v []PartitionTerm) { t.PartitionedBy = v }),
 	optional("permanent", "On Snowflake, true gives a new table Time Travel and Fail-safe even if a run could make it again.", boolean, func(t *Target, v bool) { t.Permanent = v }),
 	optional("effective", "For history: the field that says when a version starts.", name, func(t *Target, v Text) { t.Effective = v }),
 	optional("track", "For history: the columns whose changes make a version.", columns, func(t *Target, v []Text) { t.Track = v }),
@@ -105,7 +107,7 @@ func resolveOption(r *reader, target *Target, key []Text, keyless Option, n, own
 	if option != View {
 		return
 	}
-	for setting, used := range map[string]bool{"identity": target.Identity != "", "amended_date": target.AmendedDate != "", "indexes": len(target.Indexes) > 0, "permanent": target.Permanent} {
+	for setting, used := range map[string]bool{"identity": target.Identity != "", "amended_date": target.AmendedDate != "", "indexes": len(target.Indexes) > 0, "permanent": target.Permanent, "partitioned_by": len(target.PartitionedBy) > 0} {
 		if used {
 			r.fail(n.position(setting), "a view cannot have %s", setting).WithHint("remove %s, or choose an option that makes a table", setting)
 		}

@@ -136,6 +136,17 @@ type Table struct {
 	Rebuildable bool
 	// AsIs keeps a CTE from standing in for the table, as when a dataset reads its own target.
 	AsIs bool
+	// Partitioning, if set, is how a new table divides its files.
+	Partitioning *Partitioning
+}
+
+// Partitioning divides a table's files by each of its entries.
+type Partitioning []Partition
+
+// Partition is a column's values, or a transform of them: year, month, day, hour, or with a Size, bucket or truncate.
+type Partition struct {
+	Column, Transform string
+	Size              int
 }
 
 // CTE is a named query. The printer puts each that a statement reaches into one WITH clause,

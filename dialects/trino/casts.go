@@ -19,6 +19,8 @@ func cast(e *tree.Expr) *tree.Expr {
 		return toText(e)
 	case from == types.Text:
 		return fromText(e)
+	case from == types.Timestamp && to == types.Time: // a direct cast is a second out before 1970
+		return dialects.Fill(e, "CAST(substr(CAST({0} AS VARCHAR), 12) AS {type})")
 	case from == types.TimestampTZ:
 		return dialects.Fill(e, "CAST(at_timezone({0}, 'UTC') AS {type})")
 	case to == types.TimestampTZ:

@@ -1,7 +1,11 @@
 package trino
 
 import (
+	"strconv"
+	"strings"
+
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -19,7 +23,27 @@ func addDefinitions(d *dialects.Dialect) {
 	d.Alteration = func(from, to types.Type) dialects.Alteration {
 		return dialects.Alteration{Type: to, Lossy: !promotes(from, to)}
 	}
+	d.Partitioner = &dialects.Partitioner{
+		Spell:  partitioning,
+		Clause: " WITH (partitioning = ARRAY[{partitioning}])",
+		Alter:  "ALTER TABLE {table} SET PROPERTIES partitioning = ARRAY[{partitioning}]",
+	}
 	d.Begin, d.Commit = "", ""
+}
+
+func partitioning(d *dialects.Dialect, parts tree.Partitioning) string {
+	terms := make([]string, len(parts))
+	for i, part := range parts {
+		term := d.Quote(part.Column)
+		if part.Size > 0 {
+			term += ", " + strconv.Itoa(part.Size)
+		}
+		if part.Transform != "" {
+			term = part.Transform + "(" + term + ")"
+		}
+		terms[i] = d.TextLiteral(term)
+	}
+	return strings.Join(terms, ", ")
 }
 
 // promotes reports whether Iceberg can widen a column without writing its files again. There is no way back.

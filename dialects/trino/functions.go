@@ -26,6 +26,7 @@ func addFunctions(d *dialects.Dialect) {
 
 		tree.Divide: divide,
 		tree.Round:  round,
+		tree.Sum:    sum,
 
 		tree.Length:        dialects.AsFunction("length"),
 		tree.Position:      dialects.AsFunction("strpos"),
@@ -77,6 +78,14 @@ func divide(e *tree.Expr) *tree.Expr {
 		return over(e).To(e.Type)
 	}
 	return over(dialects.WithArgs(e, dividend.To(types.DecimalOf(types.MaxPrecision, scale)), divisor))
+}
+
+// sum adds integers as decimals where the result is one, since it may pass 64 bits.
+func sum(e *tree.Expr) *tree.Expr {
+	if e.Type.Kind == types.Decimal && e.Args[0].Type.Kind == types.Integer {
+		e = dialects.WithArgs(e, e.Args[0].To(types.DecimalOf(types.MaxPrecision, 0)))
+	}
+	return dialects.AsFunction("SUM")(e)
 }
 
 func round(e *tree.Expr) *tree.Expr {

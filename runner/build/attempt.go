@@ -79,6 +79,7 @@ func (a *attempt) load(ctx context.Context, dataset *spec.Dataset, later []*spec
 	outcome := a.report.Outcome(dataset)
 	*outcome = catalog.Dataset{Name: outcome.Name, Status: catalog.Running, StartedAt: time.Now()}
 	a.report.Announce(report.DatasetStarted, dataset)
+	ctx = a.report.Watch(ctx, dataset)
 
 	p, err := a.planner.Plan(ctx, dataset, a)
 	if errors.Is(err, compiler.ErrMistaken) {

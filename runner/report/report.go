@@ -14,6 +14,7 @@ import (
 	"github.com/quern-dev/quern/runner/execute"
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/secret"
+	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 // EventKind is what happened.
@@ -28,6 +29,7 @@ const (
 	DatasetFinished
 	RunFinished
 	Warning
+	StatementProgressed
 )
 
 // Event is a moment in a run. It holds copies, without their statements.
@@ -38,6 +40,8 @@ type Event struct {
 	Dataset catalog.Dataset
 	// Text is a statement's purpose, or the warning.
 	Text string
+	// Progress is set for StatementProgressed.
+	Progress warehouse.Progress
 }
 
 // Options say where runs are reported, and with what.
@@ -245,6 +249,14 @@ func (r *Run) DatasetLog(dataset *spec.Dataset) execute.Log {
 		r.emit(Event{Kind: StatementStarted, Dataset: *r.outcomes[dataset], Text: purpose})
 		return r.log(dataset.Name.Value, purpose, sql)
 	}
+}
+
+// Watch returns a context whose statements tell the observer how far they have got with a dataset.
+func (r *Run) Watch(ctx context.Context, dataset *spec.Dataset) context.Context {
+	outcome := *r.outcomes[dataset]
+	return warehouse.WithProgress(ctx, func(progress warehouse.Progress) {
+		r.emit(Event{Kind: StatementProgressed, Dataset: outcome, Progress: progress})
+	})
 }
 
 func (r *Run) log(dataset, purpose, sql string) func(int64, error) {

@@ -12,7 +12,10 @@ import (
 var grammar = sqlsyntax.Grammar{FlatComments: true}
 
 // conn sends statements over HTTP. The server keeps nothing between them.
-type conn struct{ *base.SQLConn }
+type conn struct {
+	*base.SQLConn
+	watcher watcher
+}
 
 // Begin, Commit and Rollback implement base.Transactor. They send nothing, and so a rollback undoes nothing.
 func (*conn) Begin(context.Context) error    { return nil }
@@ -22,12 +25,22 @@ func (*conn) Rollback(context.Context) error { return nil }
 // statusWords start the statements that Trino answers with only a count or a status.
 var statusWords = []string{"insert", "update", "delete", "merge", "create", "alter", "drop", "call", "comment", "grant", "revoke", "analyze"}
 
+func (c *conn) Exec(ctx context.Context, sql string) (int64, error) {
+	c.watcher.follow(ctx)
+	result, err := c.Pinned.ExecContext(ctx, sql, c.watcher.arguments()...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 func (c *conn) Open(ctx context.Context, sql string) (base.Cursor, error) {
 	tokens, _ := sqlsyntax.Tokenize(sql, grammar) // the server reports a mistake
 	if len(tokens) > 0 && slices.Contains(statusWords, tokens[0].Key) {
 		_, err := c.Exec(ctx, sql)
 		return noResult{}, err
 	}
+	c.watcher.follow(ctx)
 	return c.SQLConn.Open(ctx, sql)
 }
 
