@@ -158,3 +158,31 @@ func TestAnOutsideEditDuringALoadIsSeenByTheNextRun(t *testing.T) {
 		mustHaveRows(p, "select * from keyed", "1|10", "2|2", "3|3")
 	})
 }
+
+func TestAnyHelperTableMayBeDropped(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, p *runnertest.Project) {
+		b := newChainBed(p, "full")
+		b.Write("spaces/c.yaml", "datasets:\n  spread: {from: a.base, steps: [{aggregate: {fields: {kinds: count(distinct n)}}}]}\n")
+		for _, role := range []string{"counts", "groups_1_", "changes"} {
+			for range 3 {
+				b.Run()
+				b.change()
+			}
+			helpers := b.Lines("select table_name from quern_state where table_name like 'quern_aux_%" + role + "%'")
+			if len(helpers) == 0 {
+				t.Fatalf("there is no helper for %s", role)
+			}
+			for _, helper := range helpers {
+				if role == "counts" || !strings.Contains(helper, "counts") {
+					b.Exec("drop table " + helper)
+				}
+			}
+			for range 2 {
+				b.Run()
+				mustHaveRows(p, "select * from spread", b.Lines("select count(distinct n) from src")...)
+				b.mustFollow("src", "a helper was dropped")
+				b.change()
+			}
+		}
+	})
+}

@@ -68,10 +68,7 @@ func (h *helpers) Table(role string, rows *tree.Query, keys int) (tree.Table, []
 	for _, item := range rows.Outputs() {
 		columns = append(columns, types.Column{Name: h.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull})
 	}
-	// Texts go last in the index, since they are the slowest to compare.
-	isText := func(column types.Column) bool { return column.Type.Kind == types.Text }
-	texts := slices.DeleteFunc(slices.Clone(columns[:keys]), func(column types.Column) bool { return !isText(column) })
-	return h.use(role, columns, append(slices.DeleteFunc(slices.Clone(columns[:keys]), isText), texts...), func(table tree.Table) {
+	return h.use(role, columns, columns[:keys], func(table tree.Table) {
 		h.script.Add(plan.Statement{Purpose: "work out every group, for later changes to be added to", SQL: h.script.Insert(table, rows)})
 	}), columns
 }

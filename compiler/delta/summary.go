@@ -85,7 +85,7 @@ func (f *Flow) Summarize(root *rel.Node, tables Summaries, groupSize int64) (*re
 		}
 		position++
 		s.tables, s.role = tables, fmt.Sprint("groups_", position)
-		if !f.canSign(n.Input()) || !tables.Current(s.role) && (!f.isChanged(n) || !s.worthIt(groupSize)) {
+		if !f.canSign(n.Input()) || s.isPartial() || !tables.Current(s.role) && (!f.isChanged(n) || !s.worthIt(groupSize)) {
 			return n
 		}
 		count++
@@ -202,6 +202,18 @@ func (s *summary) distinctValues() (values []*tree.Expr) {
 	return values
 }
 
+func (s *summary) tallyRole(position int) string { return fmt.Sprint(s.role, "_counts_", position+1) }
+
+// isPartial reports whether only some of the summary's tables are current. Changes would then be added to a new one that has them already.
+func (s *summary) isPartial() bool {
+	for i := range s.distinctValues() {
+		if s.tables.Current(s.tallyRole(i)) != s.tables.Current(s.role) {
+			return true
+		}
+	}
+	return false
+}
+
 // maintain appends the statements that bring the summary up to date, and returns the node that reads it.
 func (s *summary) maintain() *rel.Node {
 	f, input := s.flow, s.node.Input()
@@ -209,12 +221,7 @@ func (s *summary) maintain() *rel.Node {
 	groups := f.lasting(s.tables, s.role, s.measured(input), len(s.keys))
 	var tallies []stored
 	for i, value := range s.distinctValues() {
-		rows, keys := selection{rel.From(input), append(input.Refs(s.keys...), value)}.defined()
-		rows.Filter(tree.Test(tree.IsNotNull, value))
-		grouping := rows.Grouping()
-		count := grouping.Fold("repeats", tree.CountRows())
-		grouping.By(keys...)
-		tallies = append(tallies, f.lasting(s.tables, fmt.Sprint(s.role, "_values_", i+1), selection{rows, append(rows.Refs(keys...), count)}, len(keys)))
+		tallies = append(tallies, f.lasting(s.tables, s.tallyRole(i), s.counted(value), len(s.keys)+1))
 	}
 	scan, result := s.read(groups)
 	switch {
@@ -307,11 +314,11 @@ func (s *summary) addChanges(scan *rel.Node, groups stored, tallies []stored) Ch
 	for i, distinct := range s.distinctValues() {
 		isOwn := func(m measure) bool { return m.distinct && tree.Same(m.value, distinct) }
 		flips := s.tally(changes, slices.IndexFunc(s.measures, isOwn), tallies[i])
-		addends = append(addends, s.addend(flips.rows, flips.values[:len(keys)], flips.values[len(keys)+1], func(_ int, m measure) *tree.Expr {
+		addends = append(addends, s.addend(flips.rows, flips.values[1:len(keys)+1], flips.values[len(keys)+1], func(_ int, m measure) *tree.Expr {
 			if !isOwn(m) {
 				return nil
 			}
-			return flips.values[len(keys)]
+			return flips.values[0]
 		}))
 	}
 	s.write(groups, touched, f.work.store("add the changes to their groups", "groups", s.total(union("addends", addends...))))

@@ -8,13 +8,26 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// tally keeps a count of each value of a measure in each group. It returns the keys, the value and the weight of those
+// counted returns the rows of a tally: a value, a group's keys and a count. They are sorted, since one change often bears on
+// one value in several groups, whose counts then share a page.
+func (s *summary) counted(value *tree.Expr) selection {
+	input := s.node.Input()
+	rows, keys := selection{rel.From(input), append([]*tree.Expr{value}, input.Refs(s.keys...)...)}.defined()
+	rows.Filter(tree.Test(tree.IsNotNull, value))
+	grouping := rows.Grouping()
+	count := grouping.Fold("repeats", tree.CountRows())
+	grouping.By(keys...)
+	rows.Sort([]tree.Order{{Expr: rows.Ref(keys[0]).WithNotNull(true)}}, nil, 0)
+	return selection{rows, append(rows.Refs(keys...), count)}
+}
+
+// tally keeps a count of each value of a measure in each group. It returns the value, the keys and the weight of those
 // that have appeared or disappeared.
 func (s *summary) tally(changes changedRows, position int, counts stored) selection {
 	f := s.flow
 	rows, keys, values := changes.open(&f.work)
 	rows.Filter(tree.Test(tree.IsNotNull, values[position]))
-	keys, grouping := append(keys, values[position]), rows.Grouping()
+	keys, grouping := append([]*tree.Expr{values[position]}, keys...), rows.Grouping()
 	size, net := len(keys), sumOf(grouping, values[0])
 	grouping.By(rel.Reads(keys...)...)
 	rows.Filter(tree.Test(tree.NotEqual, net, tree.Int(0))) // an update of some other column leaves the count as it was
