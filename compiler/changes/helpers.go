@@ -63,12 +63,12 @@ func (h *helpers) Current(role string) bool {
 }
 
 // Table implements delta.Summaries.
-func (h *helpers) Table(role string, rows *tree.Query, keys int) (tree.Table, []types.Column) {
+func (h *helpers) Table(role string, rows *tree.Query, indexed []int) (tree.Table, []types.Column) {
 	var columns []types.Column
 	for _, item := range rows.Outputs() {
 		columns = append(columns, types.Column{Name: h.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull})
 	}
-	return h.use(role, columns, columns[:keys], func(table tree.Table) {
+	return h.use(role, columns, load.Pick(columns, indexed), func(table tree.Table) {
 		h.script.Add(plan.Statement{Purpose: "work out every group, for later changes to be added to", SQL: h.script.Insert(table, rows)})
 	}), columns
 }

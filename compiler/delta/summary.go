@@ -20,8 +20,8 @@ type Summaries interface {
 	// Current reports whether the table for a role has the rows that the last run left.
 	Current(role string) bool
 	// Table returns the table for a role. Unless it is current, it appends the statements that make it anew from some rows,
-	// with an index on their first columns.
-	Table(role string, rows *tree.Query, keys int) (tree.Table, []types.Column)
+	// with an index on the columns at some positions.
+	Table(role string, rows *tree.Query, indexed []int) (tree.Table, []types.Column)
 }
 
 // measureKind is what a summary keeps of a value.
@@ -187,8 +187,8 @@ func (s *summary) measured(input *rel.Node) selection {
 	return selection{rows, append(rows.Refs(s.keys...), measures...)}
 }
 
-func (f *Flow) lasting(tables Summaries, role string, rows selection, keys int) stored {
-	table, columns := tables.Table(role, f.work.query(rows.output(namesOf(rows.values))), keys)
+func (f *Flow) lasting(tables Summaries, role string, rows selection, indexed []int) stored {
+	table, columns := tables.Table(role, f.work.query(rows.output(namesOf(rows.values))), indexed)
 	return stored{table: table, columns: columns}
 }
 
@@ -218,10 +218,10 @@ func (s *summary) isPartial() bool {
 func (s *summary) maintain() *rel.Node {
 	f, input := s.flow, s.node.Input()
 	current := s.tables.Current(s.role)
-	groups := f.lasting(s.tables, s.role, s.measured(input), len(s.keys))
+	groups := f.lasting(s.tables, s.role, s.measured(input), firstPositions(len(s.keys)))
 	var tallies []stored
 	for i, value := range s.distinctValues() {
-		tallies = append(tallies, f.lasting(s.tables, s.tallyRole(i), s.counted(value), len(s.keys)+1))
+		tallies = append(tallies, f.lasting(s.tables, s.tallyRole(i), s.counted(value), firstPositions(len(s.keys)+1)))
 	}
 	scan, result := s.read(groups)
 	switch {
