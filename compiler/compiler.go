@@ -33,6 +33,10 @@ type Compiler struct {
 	progress map[*spec.Dataset]*unit.Progress
 	// ignoresStored is true once a preview has turned from the tables upstream to their definitions.
 	ignoresStored bool
+	// asBuilt is the connections without what the plans would change. It is nil until tables are compared.
+	asBuilt *schemas.Connections
+	// tester is nil until a unit test is compiled.
+	tester *tester
 	// Mistakes holds all that have been found.
 	Mistakes diag.List
 }

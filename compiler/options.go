@@ -23,6 +23,8 @@ const (
 	Scripting
 	// Describing follows every dataset upstream, and asks nothing that the last run has answered.
 	Describing
+	// Testing runs unit tests. Of the real inputs it wants only the columns, and fetches nothing for them.
+	Testing
 )
 
 // policies says what each purpose means to the stages, none of which knows the purposes.
@@ -31,6 +33,7 @@ var policies = [...]unit.Policy{
 	Validating: {BeforeRun: true, ShapeOnly: true, Renaming: schemas.RenameLater},
 	Exploring:  {Renaming: schemas.RenameLater},
 	Scripting:  {Followed: true, Renaming: schemas.RenameLater},
+	Testing:    {BeforeRun: true, ShapeOnly: true, FromLastRun: true, Renaming: schemas.RenameLater},
 	Describing: {ShapeOnly: true, FromLastRun: true, TracesLineage: true, Forecasts: true, Renaming: schemas.RenameNever},
 }
 

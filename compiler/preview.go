@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/quern-dev/quern/compiler/bind"
+	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/lower"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/planner"
@@ -70,6 +71,8 @@ type PreviewOptions struct {
 	// Step is nil for all the steps. Input is a file to read in place of the from source.
 	Step  *int
 	Input string
+	// Where, if set, is a condition on the rows as they would be shown.
+	Where spec.Text
 	// Lazy asks only for the record errors that would fail a run.
 	Lazy bool
 }
@@ -88,6 +91,7 @@ func (c *Compiler) Preview(dataset *spec.Dataset, options PreviewOptions) (previ
 	built, err := c.bindOnly(dataset, bind.Options{Step: options.Step, TestRows: options.Input})
 	if err == nil {
 		preview, err = previewOf(built.unit, built.bound, options)
+		c.Mistakes = append(c.Mistakes, built.unit.Mistakes...) // those of the condition
 	}
 	return preview, c.settle(err)
 }
@@ -111,6 +115,13 @@ func previewOf(u *unit.Unit, bound *bind.Dataset, options PreviewOptions) (previ
 		return preview, nil
 	}
 	rows := bound.Rows.Fork()
+	if options.Where.IsSet() {
+		rows.FenceFilters()
+		rows.Filter(u.Env.Condition(options.Where, expr.Context{Scope: rows, Windows: true}))
+		if u.Mistaken() {
+			return nil, ErrMistaken
+		}
+	}
 	var order []tree.Order
 	if options.Step == nil {
 		order = u.OrderBy(rows)

@@ -90,7 +90,7 @@ func (r *Runner) Script(ctx context.Context, request Request, dialect string) (_
 	w := workspace.New(shared, shared.Browsing())
 	defer w.Close()
 	graph := w.Graph(ctx)
-	chosen, err := shared.Selector().Select(ctx, graph, request.Names, request.Failed)
+	chosen, err := request.choose(ctx, shared, w)
 	if err != nil || len(chosen.Spaces) == 0 {
 		return "", cmp.Or(err, r.mistakes.Err())
 	}

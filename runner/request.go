@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -32,6 +33,10 @@ var (
 type Request struct {
 	// Names are spaces and datasets; none means every space. +name adds what it reads, and name+ what reads it.
 	Names []string
+	// Exclude takes the same names, and leaves their datasets out.
+	Exclude []string
+	// Changed keeps only the datasets whose definition differs from what was last built, and all that read them.
+	Changed bool
 	// Failed keeps only the datasets that did not complete in their space's last run.
 	Failed bool
 	// Jobs is how many spaces run side by side. Zero means one.
@@ -53,6 +58,18 @@ type Request struct {
 	MustRecord bool
 	// Observe is told of progress, one event at a time. It may be nil.
 	Observe func(Event)
+}
+
+// choose returns the datasets that the request runs. Without a workspace it goes by the files alone, and may give more.
+func (r Request) choose(ctx context.Context, shared workspace.Shared, w *workspace.Workspace) (*selection.Selection, error) {
+	graph, criteria := shared.Outline(), selection.Criteria{Names: r.Names, Exclude: r.Exclude, Failed: r.Failed}
+	if w != nil {
+		graph = w.Graph(ctx)
+	}
+	if w != nil && r.Changed {
+		criteria.Changed = w.Changed(ctx, graph)
+	}
+	return shared.Selector().Select(ctx, graph, criteria)
 }
 
 func (r Request) compilerOptions(purpose compiler.Purpose, chosen *selection.Selection) compiler.Options {

@@ -23,7 +23,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 		return nil, fault.New(ErrInvalid, "the first processing date is after the last")
 	}
 	shared := r.shared()
-	chosen, err := shared.Selector().Select(ctx, shared.Outline(), request.Names, request.Failed)
+	chosen, err := request.choose(ctx, shared, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 	j := newJob(shared, request, chosen)
 	defer j.workspace.Close()
 	// The servers' default schemas can show that two names mean one table, and so change what reads what.
-	j.chosen, err = shared.Selector().Select(ctx, j.workspace.Graph(ctx), request.Names, request.Failed)
+	j.chosen, err = request.choose(ctx, shared, j.workspace)
 	if err != nil {
 		return nil, err
 	}

@@ -130,8 +130,9 @@ type preview struct {
 
 type previewInput struct {
 	DatasetPath
-	Step  int   `query:"step" minimum:"0" maximum:"1e18" doc:"Stops after that many steps, so that 0 is the source."`
-	Limit int64 `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The most rows."`
+	Step  int    `query:"step" minimum:"0" maximum:"1e18" doc:"Stops after that many steps, so that 0 is the source."`
+	Limit int64  `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The most rows."`
+	Where string `query:"where" doc:"Keeps the rows that meet a condition."`
 }
 
 func getPreview(c *call, in *previewInput) (*preview, error) {
@@ -139,7 +140,7 @@ func getPreview(c *call, in *previewInput) (*preview, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := runner.PreviewRequest{Limit: in.Limit}
+	request := runner.PreviewRequest{Limit: in.Limit, Where: in.Where}
 	if c.query.Has("step") {
 		request.Step = &in.Step
 	}

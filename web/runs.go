@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +17,10 @@ import (
 
 // runOptions are the flags of quern run.
 type runOptions struct {
+	// Datasets and Exclude name datasets of the space, or tag:NAME.
 	Datasets       []string `json:"datasets,omitempty"`
+	Exclude        []string `json:"exclude,omitempty"`
+	Changed        bool     `json:"changed,omitempty"`
 	Failed         bool     `json:"failed,omitempty"`
 	FullRefresh    bool     `json:"full_refresh,omitempty"`
 	KeepTransitory bool     `json:"keep_transitory,omitempty"`
@@ -27,25 +31,50 @@ type runOptions struct {
 }
 
 func (o runOptions) request(space *spec.Space) (runner.Request, error) {
-	request := runner.Request{Failed: o.Failed, FullRefresh: o.FullRefresh, KeepTransitory: o.KeepTransitory, Since: o.Since, Trigger: "api"}
-	for _, name := range o.Datasets {
-		dataset, err := datasetOf(space, name)
-		if err != nil {
-			return request, err
-		}
-		request.Names = append(request.Names, dataset.ID())
+	request := runner.Request{Changed: o.Changed, Failed: o.Failed, FullRefresh: o.FullRefresh, KeepTransitory: o.KeepTransitory, Since: o.Since, Trigger: "api"}
+	var err error
+	request.Names, err = idsIn(space, o.Datasets)
+	if err == nil {
+		request.Exclude, err = idsIn(space, o.Exclude)
+	}
+	if err != nil {
+		return request, err
 	}
 	if request.Names == nil {
 		request.Names = []string{space.Name}
 	}
 	for date, text := range map[*time.Time]string{&request.From: o.From, &request.To: o.To} {
-		var err error
 		*date, err = time.Parse(time.DateOnly, text)
 		if err != nil && text != "" {
 			return request, refuse(http.StatusBadRequest, "from and to are dates such as 2024-01-31, and %q is not", text)
 		}
 	}
 	return request, nil
+}
+
+// idsIn returns the ids of the datasets of a space that some names and tags mean.
+func idsIn(space *spec.Space, names []string) (ids []string, err error) {
+	for _, name := range names {
+		tag, isTag := strings.CutPrefix(name, "tag:")
+		if !isTag {
+			dataset, err := datasetOf(space, name)
+			if err != nil {
+				return nil, err
+			}
+			ids = append(ids, dataset.ID())
+			continue
+		}
+		before := len(ids)
+		for _, dataset := range space.Datasets {
+			if dataset.Enabled && dataset.HasTag(tag) {
+				ids = append(ids, dataset.ID())
+			}
+		}
+		if len(ids) == before {
+			return nil, notFound("no dataset of the space "+space.Name+" has the tag", tag, nil)
+		}
+	}
+	return ids, nil
 }
 
 type startInput struct {

@@ -23,6 +23,7 @@ func previewCommand(a *app) *cobra.Command {
 		Long: `Preview works out a dataset's first rows and writes nothing lasting. The rows go
 to standard output; record errors and the time taken go to standard error.`,
 		Example: `  quern preview shop.order_lines
+  quern preview shop.order_lines --where "quantity > 10"
   quern preview shop.monthly_sales --step 0 --limit 5
   quern preview raw.orders --input tests/odd_orders.csv --format csv`,
 		Args:              arguments(0, "SPACE.DATASET"),
@@ -31,6 +32,7 @@ to standard output; record errors and the time taken go to standard error.`,
 	cmd.Flags().Int64VarP(&request.Limit, "limit", "n", 20, "show at most `N` rows")
 	cmd.Flags().IntVar(&step, "step", 0, "stop after `N` steps; 0 is the source")
 	cmd.Flags().StringVar(&request.Input, "input", "", "read test rows from `FILE` in place of the from source")
+	cmd.Flags().StringVar(&request.Where, "where", "", "show only the rows that meet a `CONDITION`")
 	format := formatFlag(cmd)
 	a.tokenFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {

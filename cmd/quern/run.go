@@ -34,6 +34,7 @@ everything that reads it.
 Ctrl-C cancels the statement in progress and rolls back. A second one exits at once.`,
 		Example: `  quern run
   quern run +shop.order_lines --dry-run
+  quern run --env dev --changed --exclude tag:slow
   quern run shop --env prod --wait --json
   quern run events --from 2024-01-01 --to 2024-01-31`,
 		ValidArgsFunction: a.completer(spaceAndDatasetNames),
@@ -88,6 +89,10 @@ func (a *app) run(ctx context.Context, chosen *selection, names []string, asJSON
 	case err != nil:
 	case len(runs) == 0 && request.Failed:
 		progress.live.Printf("Nothing to run: no dataset was left incomplete.\n")
+	case len(runs) == 0 && request.Changed:
+		progress.live.Printf("Nothing to run: no dataset has changed.\n")
+	case len(runs) == 0 && request.Exclude != nil:
+		progress.live.Printf("Nothing to run: every dataset is excluded.\n")
 	case len(runs) == 0:
 		progress.live.Printf("Nothing to run: the project has no enabled datasets. `quern add TABLE` writes one.\n")
 	case request.DryRun:

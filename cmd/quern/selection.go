@@ -17,10 +17,12 @@ type selection struct {
 }
 
 // selectionFlags are the names of those flags.
-var selectionFlags = []string{"failed", "full-refresh", "keep-transitory", "since", "date", "from", "to"}
+var selectionFlags = []string{"changed", "exclude", "failed", "full-refresh", "keep-transitory", "since", "date", "from", "to"}
 
 func (s *selection) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	flags.BoolVar(&s.request.Changed, "changed", false, "only the datasets whose definition differs from what was last built, and their readers")
+	excludeFlag(cmd, &s.request.Exclude)
 	flags.BoolVar(&s.request.Failed, "failed", false, "only the datasets that their space's last run did not complete")
 	flags.BoolVar(&s.request.FullRefresh, "full-refresh", false, "read every source row, whatever a sync has seen")
 	flags.BoolVar(&s.request.KeepTransitory, "keep-transitory", false, "keep the tables of transitory datasets")
@@ -28,6 +30,10 @@ func (s *selection) addFlags(cmd *cobra.Command) {
 	flags.Var(timeFlag{&s.date, false}, "date", "the one processing `DATE` of partitions")
 	flags.Var(timeFlag{&s.request.From, false}, "from", "the first processing `DATE`")
 	flags.Var(timeFlag{&s.request.To, false}, "to", "the last processing `DATE`")
+}
+
+func excludeFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "exclude", nil, "leave out a space, a dataset or tag:`NAME`; may be repeated")
 }
 
 // requestFor returns the request that the flags make of some names.

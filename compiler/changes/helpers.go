@@ -124,7 +124,7 @@ func (h *helpers) index(seeks []delta.Seek, size func(types.TableName) int64) {
 		serves := func(index types.Index) bool {
 			return len(index.Columns) > 0 && slices.Contains(seek.Columns, index.Columns[0])
 		}
-		owned := slices.ContainsFunc(found.Schema.RecordsOf(table.Name), func(record *plan.Record) bool { return record.Owner })
+		owned := slices.ContainsFunc(found.Schema.RecordsOf(table.Name), func(record *plan.Record) bool { return record.Owner && h.IsOurs(record) })
 		if !owned || slices.ContainsFunc(table.Indexes, serves) {
 			continue
 		}

@@ -10,14 +10,14 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// writerOf returns the record of the dataset that has sealed a table. It is nil if there is none in the project.
+// writerOf returns the record of the dataset that has sealed a table. It is nil if there is none in this environment.
 func (s *session) writerOf(table *types.Table) *plan.Record {
 	found, err := s.Connection.Find(table.Name)
 	if err != nil {
 		return nil
 	}
 	records := found.Schema.RecordsOf(table.Name)
-	if len(records) != 1 || records[0].Edition == nil || s.Graph.Current(records[0].Dataset) == nil {
+	if len(records) != 1 || records[0].Edition == nil || !s.IsOurs(records[0]) {
 		return nil
 	}
 	return records[0]

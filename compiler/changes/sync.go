@@ -128,6 +128,11 @@ func (t timestamps) upstreamDefinitions() string {
 			continue
 		}
 		found, err := t.unit.Connection.Find(t.unit.Graph.Resolve(graph.OwnTable(other), t.unit.Connection.Home()))
+		if err == nil && found.Existing == nil {
+			if theirs := t.unit.Deferred([]graph.Writer{{Dataset: other, Table: graph.OwnTable(other)}}, t.unit.Dataset.Name.Pos); theirs != nil {
+				found = theirs.Location
+			}
+		}
 		if !t.unit.Failed(err, t.unit.Dataset.Name.Pos) {
 			record := found.Schema.Record(found.Name, other.ID())
 			definitions = append(definitions, record.Definition, record.Discovered[upstreamKey])

@@ -47,6 +47,10 @@ type Record struct {
 	LastIdentity int64 `json:"last_identity,omitempty"`
 	// Definition is a digest of everything that decides the rows, apart from the data.
 	Definition string `json:"definition,omitempty"`
+	// Recipe is a digest of the definition as it was written, which can be compared between environments.
+	// Environment is the one that last loaded the table.
+	Recipe      string `json:"recipe,omitempty"`
+	Environment string `json:"environment,omitempty"`
 	// Checks is a digest of the checks that the rows have passed.
 	Checks string `json:"checks,omitempty"`
 	// Sources holds each source's columns and their types. Fixed holds the columns of discover_columns: false.

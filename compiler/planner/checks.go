@@ -138,7 +138,9 @@ func (p *planner) scan(source *spec.Source) *rel.Frame {
 		return nil
 	}
 	rows := found.Scan(p.unit)
-	if rows == nil {
+	if rows == nil && found.Environment != "" {
+		p.unit.Note("the references to %s are not checked: it is in the database of %s", cmp.Or(source.Name, source.Dataset).Value, found.Environment)
+	} else if rows == nil {
 		p.unit.Fail(source.Pos, "%s is on another connection", cmp.Or(source.Name, source.Dataset).Value).
 			WithHint("load it into a dataset of this space, and reference that")
 	}

@@ -140,6 +140,10 @@ func (p *planner) ownLoad() (own pendingLoad, transitory *schemas.Transitory) {
 	dataset := p.unit.Dataset
 	own = p.loadOf(p.bound.Rows, dataset.Target, dataset.Key)
 	own.own, own.Transitory = true, dataset.Transitory && !p.unit.Options.KeepTransitory
+	if dataset.Target.Option == spec.View && p.sources.Tables.Deferred && p.unit.Dialect.ViewsBlockChanges() {
+		own.Target.Option = spec.Delete
+		p.unit.Note("it is built as a table: a view would keep the deferred environment from changing the tables under it")
+	}
 	transitory = p.transitory(p.weighMerging(&own))
 	if transitory != nil && transitory.Inlined {
 		own.Target.Option = spec.View

@@ -50,9 +50,11 @@ func (p *planner) load(pending pendingLoad) {
 		!slices.ContainsFunc(p.sources.Inputs, func(in *source.Input) bool { return in.Source.Sync.Mode == spec.SyncOff })
 	rowSecured := p.sources.Tables.RowSecured || p.unit.Dataset.RowSecurity.IsSet()
 	access.Record(at.Record, p.unit.Dataset, access.ClearancesOf(pending.unstaged, target), rowSecured, replaces)
-	if at.Record.Shape != p.unit.Dataset.Shape {
-		at.Record.Shape, at.Record.Checks = p.unit.Dataset.Shape, ""
+	recipe, environment := p.unit.Graph.Recipe(p.unit.Dataset), p.unit.Graph.Project.Environment
+	if at.Record.Shape != p.unit.Dataset.Shape || at.Record.Recipe != recipe {
+		at.Record.Checks = "" // no run may be skipped until these are saved
 	}
+	at.Record.Shape, at.Record.Recipe, at.Record.Environment = p.unit.Dataset.Shape, recipe, environment
 	if pending.own {
 		p.unit.Previous.Checks = at.Record.Checks
 	}
@@ -128,7 +130,10 @@ func (p *planner) mayWrite(at schemas.Target, target spec.Target) bool {
 			owner, owned = "it belongs to "+record.Dataset, true
 		}
 	}
-	switch {
+	switch deferred := p.deferredWriter(at.Schema); {
+	case deferred != "":
+		p.unit.Fail(pos, "the schema %s holds tables that %s has built, and this environment defers to that one", at.Name.Schema, deferred).
+			WithHint("give this environment a schema_prefix; if its database is a copy, remove defer")
 	case at.Name.Database != "":
 		p.unit.Fail(pos, "%s is in another database, which a space can only read", at.Name).WithHint("give the space a connection to that database")
 	case plan.IsOwnName(at.Name.Name):
@@ -148,6 +153,17 @@ func (p *planner) mayWrite(at schemas.Target, target spec.Target) bool {
 		return true
 	}
 	return false
+}
+
+// deferredWriter returns the environment that this one defers to, if that has built tables in a schema.
+// Two URLs that differ may still lead to one schema, which only its records can show.
+func (p *planner) deferredWriter(schema *schemas.Cache) string {
+	for _, peer := range p.unit.Graph.Project.Deferred {
+		if slices.ContainsFunc(schema.Records, func(record *plan.Record) bool { return record.Environment == peer.Name }) {
+			return peer.Name
+		}
+	}
+	return ""
 }
 
 // forgetOldCopies drops the landed copies that the dataset no longer reads.

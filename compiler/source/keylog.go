@@ -35,6 +35,8 @@ func (s *Set) askForLog(in *Input, found *Stored) {
 	})
 	if found.producers != nil || isOwned(found, u) {
 		err = errors.New("a dataset of this project writes it")
+	} else if peer := sharedWith(u.Graph.Project, found); peer != "" {
+		err = fmt.Errorf("%s reads it too, and this environment only reads from that one", peer)
 	} else if u.Dataset.Target.Option == spec.View {
 		err = errors.New("a view always shows its current rows")
 	} else if err == nil {
@@ -52,6 +54,16 @@ func (s *Set) askForLog(in *Input, found *Stored) {
 		record.KeyLog = place
 		s.KeyLogs = append(s.KeyLogs, planned)
 	}
+}
+
+// sharedWith returns an environment that this one defers to, and that may have the same source. It is empty if there is none.
+func sharedWith(project *spec.Project, found *Stored) string {
+	for _, peer := range project.Deferred {
+		if theirs, err := project.ConnectionIn(peer, found.connection.Name); err != nil || theirs == found.connection.Name {
+			return peer.Name
+		}
+	}
+	return ""
 }
 
 // whyNotFollowed says why no run could rely on a log, whose triggers would then only slow the source's writes. It may be nil.

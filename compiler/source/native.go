@@ -89,6 +89,9 @@ func (t *Tables) nativeNames(connection *schemas.Connection, sql spec.Text) *nat
 }
 
 func (n *nativeNames) find(path []string, pos diag.Pos) *native.Table {
+	if n.fixtures != nil {
+		return n.fixtures.nativeTable(n, path, pos)
+	}
 	u, connection, name, table := n.unit, n.connection, graph.NameOf(path), &native.Table{}
 	if !u.Graph.IsOwnDatabase(connection.Name, name.Database) {
 		return table
@@ -109,6 +112,14 @@ func (n *nativeNames) find(path []string, pos diag.Pos) *native.Table {
 			}
 		}
 		found = n.open(connection, located, writers, pos)
+	}
+	if found != nil && found.connection != connection {
+		u.Fail(pos, "%s has not been built, and SQL cannot read it from the database of %s", written.Value, found.Environment).
+			WithHint("run it first, or run +%s", u.Dataset.ID())
+		u.Fields.Open = true
+		return table
+	} else if found != nil && found.Environment != "" {
+		located = found.table.Name
 	}
 	// A table that is missing is respelled too, or the query would read another environment's.
 	actual, _ := connection.Find(located) // open has reported any error

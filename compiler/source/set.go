@@ -82,6 +82,11 @@ func (s *Set) Add(source *spec.Source, alias, testRows string) *Input {
 
 func (s *Set) read(in *Input) *rel.Frame {
 	switch source := in.Source; {
+	case s.Tables.fixtures.replaces(source):
+		if rows := s.Tables.fixtures.read(in); rows != nil {
+			return rows
+		}
+		return s.Unknown()
 	case source.File != nil, source.URL != nil:
 		return s.readFiles(in, source)
 	case source.Push != nil:

@@ -28,6 +28,8 @@ type Tables struct {
 	ThroughParts bool
 	// RowSecured is true when a source holds rows that a row_security rule covered.
 	RowSecured bool
+	// Deferred is true when a table of the dataset's own connection is read from another environment.
+	Deferred bool
 	// Opaque says why the lineage of some native SQL is not exact.
 	Opaque string
 	// QueryColumns lists, when lineage is traced, the columns of the tables that native SQL names.
@@ -37,10 +39,15 @@ type Tables struct {
 
 	unit     *unit.Unit
 	upstream Upstream
+	// fixtures is nil outside a unit test.
+	fixtures *Fixtures
 }
 
 // Stored is a table or a native query on some connection.
 type Stored struct {
+	// Environment is empty unless the table is that of one which this one defers to.
+	Environment string
+
 	connection *schemas.Connection
 	source     *tree.Source
 	// Either table or query is set, unless it is what a fragment of native SQL reads.
@@ -144,8 +151,8 @@ func (t *Tables) findDataset(other *spec.Dataset, name spec.Text, bare bool) *St
 		}
 	}
 	found.title, found.built = other.ID(), t.upstream.Compiled(other)
-	schema, _ := connection.Schema(found.table.Name.Schema)
-	found.columns = schemas.CurrentColumns(connection.Dialect, found.table, schema.Record(found.table.Name, other.ID()))
+	schema, _ := found.connection.Schema(found.table.Name.Schema)
+	found.columns = schemas.CurrentColumns(found.connection.Dialect, found.table, schema.Record(found.table.Name, other.ID()))
 	return found
 }
 
@@ -205,6 +212,11 @@ func (t *Tables) open(connection *schemas.Connection, name types.TableName, writ
 	if u.Failed(err, pos) {
 		return nil
 	}
+	if at.Existing == nil {
+		if theirs := u.Deferred(writers, pos); theirs != nil {
+			return t.openDeferred(theirs, pos)
+		}
+	}
 	found, ownTarget := &Stored{connection: connection}, false
 	for _, w := range writers {
 		if w.Dataset == u.Dataset {
@@ -228,6 +240,14 @@ func (t *Tables) open(connection *schemas.Connection, name types.TableName, writ
 	} else {
 		found.title = connection.Name + ":" + found.title
 	}
+	return found
+}
+
+// openDeferred finds another environment's table as it stands.
+func (t *Tables) openDeferred(theirs *schemas.PeerTable, pos diag.Pos) *Stored {
+	found := t.open(theirs.Connection, theirs.Name, nil, pos)
+	found.Environment, t.Deferred = theirs.Environment, t.Deferred || theirs.Connection == t.unit.Connection
+	t.unit.Note("it reads %s from %s", theirs.Name, theirs.Environment)
 	return found
 }
 

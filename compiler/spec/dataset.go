@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/quern-dev/quern/compiler/diag"
@@ -16,7 +17,9 @@ type Dataset struct {
 	// Was is the name that it had before.
 	Name, Was Text
 	// Shape is a digest of the YAML that decides its columns.
-	Shape       string
+	Shape string
+	// Recipe is a digest of all that it says about its rows. It is the same in every environment with the same tokens.
+	Recipe      string
 	Description string
 	Label       Label
 	Tags        []Text
@@ -44,6 +47,7 @@ type Dataset struct {
 	Target    Target
 	Partition *Partition
 	Checks    []Check
+	Tests     []*Test
 	// Rejects names the table for rejected rows, and ErrorsField the column for each row's errors.
 	Rejects, ErrorsField Text
 	Escalation           *Escalation
@@ -55,6 +59,11 @@ type Dataset struct {
 
 // ID is space.dataset.
 func (d *Dataset) ID() string { return d.Space.Name + "." + d.Name.Value }
+
+// HasTag reports whether the dataset has a tag, in any case.
+func (d *Dataset) HasTag(tag string) bool {
+	return slices.ContainsFunc(d.Tags, func(own Text) bool { return strings.EqualFold(own.Value, tag) })
+}
 
 // Path is the file that defines the dataset, relative to the project.
 func (d *Dataset) Path() string { return d.Name.Pos.File.Path }

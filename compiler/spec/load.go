@@ -50,6 +50,7 @@ func Load(dir string, options Options) (*Project, diag.List) {
 	mistakes = append(mistakes, settings.mistakes...)
 	mistakes = append(mistakes, project.overrideTokens(options.Tokens, files)...)
 	mistakes = append(mistakes, project.readSpaces(files, settings.anyConnection)...)
+	mistakes = append(mistakes, project.followDefer()...)
 	mistakes = append(mistakes, project.checkReaders()...)
 	mistakes = append(mistakes, checkFormerNames(project)...)
 

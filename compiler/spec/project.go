@@ -36,6 +36,8 @@ type Project struct {
 	LockTimeout time.Duration
 	// SchemaPrefix goes before the schema of every target.
 	SchemaPrefix string
+	// Deferred are the environments in which to look, in order, for a table that this one has not built.
+	Deferred []Peer
 	// Schedules and Alerts are false in an environment that switches them off.
 	Schedules, Alerts bool
 	// Spaces are sorted by name.
@@ -43,6 +45,8 @@ type Project struct {
 
 	lookupEnv func(string) (string, bool)
 	spaces    map[string]*Space
+	defers    Text
+	peers     map[string]peerSettings
 }
 
 // Space returns the space of that name, ignoring case, or nil.

@@ -19,6 +19,7 @@ var datasetForm = object("a dataset", Dataset{Enabled: true, Shared: true, Disco
 	optional("key", "The columns that identify a row.", keyColumns, func(d *Dataset, v []Text) { d.Key = v }),
 	optional("target", "The table and how it is loaded.", targetForm, func(d *Dataset, v Target) { d.Target = v }),
 	optional("checks", "Tests of the rows before they are committed.", flat(checkForm), func(d *Dataset, v []Check) { d.Checks = v }),
+	optional("tests", "Unit tests by name, each with rows for every input and the rows to expect.", testsForm, func(d *Dataset, v []*Test) { d.Tests = v }),
 	optional("distinct", "Removes repeated rows.", boolean, func(d *Dataset, v bool) { d.Distinct = v }),
 	optional("order_by", "Expressions to sort by, each with an optional desc.", orderBy, func(d *Dataset, v []Text) { d.OrderBy = v }),
 	optional("limit", "The most rows to keep.", pointerTo(wholeNumber[int64](0, math.MaxInt64)), func(d *Dataset, v *int64) { d.Limit = v }),
@@ -64,7 +65,7 @@ func readDataset(r *reader, name Text, n *node) *Dataset {
 		named.text, n = name, &named
 	}
 	dataset := datasetForm.read(r, n)
-	dataset.Name, dataset.Shape = name, shapeOf(n)
+	dataset.Name, dataset.Shape, dataset.Recipe = name, shapeOf(n), recipeOf(r.project, n)
 	checkFormerFields(r, dataset.Fields)
 	if strings.TrimSpace(name.Value) == "" || strings.Contains(name.Value, ".") {
 		r.fail(name.Pos, "a dataset's name cannot be blank or hold a dot").

@@ -23,6 +23,7 @@ var projectForm = object("the project's settings", Project{Schedules: true, Aler
 	optional("mail", "How alerts are mailed.", mailForm, func(p *Project, v Mail) { p.Mail = v }),
 	optional("readers", "API keys that can only read rows.", dictionary("reader", readerForm), func(p *Project, v map[string]Reader) { p.Readers = v }),
 	optional("schema_prefix", "Goes before the schema of every target.", expandedLiteral, func(p *Project, v Text) { p.SchemaPrefix = v.Value }),
+	optional("defer", "The environment from which to read the datasets that this one has not built.", expandedLiteral, func(p *Project, v Text) { p.defers = v }),
 	optional("lock_timeout", "How long a statement waits for a lock that someone else holds. The default is 60s.", duration,
 		func(p *Project, v time.Duration) { p.LockTimeout = v }),
 	optional("schedules", "False switches all schedules off.", boolean, func(p *Project, v bool) { p.Schedules = v }),
@@ -69,20 +70,28 @@ func (p *Project) readSettings(files projectFiles, environment string) *reader {
 		environment, _ = p.variable("QUERN_ENV")
 	}
 	r.partial = len(r.droppedLines) > 0
-	root, environments := applyEnvironment(r, root, environment)
+	root, environments, peers := applyEnvironment(r, root, environment)
 
 	read := projectForm.read(r, root)
 	read.Dir, read.Environment, read.lookupEnv, read.spaces = p.Dir, environment, p.lookupEnv, p.spaces
 	*p = read
-	p.Environments = environments
+	p.Environments, p.peers = environments, peers
 	r.anyConnection = r.partial || root.kind == badNode || len(r.mistakes) > 0 && len(p.Connections) == 0
 	p.Connections, p.Tokens, p.Readers = orEmpty(p.Connections), orEmpty(p.Tokens), orEmpty(p.Readers)
-	if address, _ := p.variable("QUERN_WAREHOUSE"); address != "" {
-		p.Connections[DefaultConnection] = Setting{Text: Text{Value: address}, Verbatim: true}
-	} else if _, declared := p.Connections[DefaultConnection]; !declared {
-		p.Connections[DefaultConnection] = Setting{Text: Text{Value: defaultWarehouse}, Verbatim: true}
+	p.setWarehouse(p.Connections)
+	for _, peer := range peers {
+		p.setWarehouse(peer.connections)
 	}
 	return r
+}
+
+// setWarehouse gives an environment's connections the default one, from QUERN_WAREHOUSE if that is set.
+func (p *Project) setWarehouse(connections map[string]Setting) {
+	if address, _ := p.variable("QUERN_WAREHOUSE"); address != "" {
+		connections[DefaultConnection] = Setting{Text: Text{Value: address}, Verbatim: true}
+	} else if _, declared := connections[DefaultConnection]; !declared {
+		connections[DefaultConnection] = Setting{Text: Text{Value: defaultWarehouse}, Verbatim: true}
+	}
 }
 
 func orEmpty[V any](values map[string]V) map[string]V {
@@ -92,8 +101,8 @@ func orEmpty[V any](values map[string]V) map[string]V {
 	return values
 }
 
-// applyEnvironment returns the settings with the chosen environment laid over them, and the names of all. It checks the others.
-func applyEnvironment(r *reader, root *node, chosen string) (*node, []string) {
+// applyEnvironment returns the settings with the chosen environment laid over them, and the names and settings of all. It checks the others.
+func applyEnvironment(r *reader, root *node, chosen string) (*node, []string, map[string]peerSettings) {
 	environments := &node{}
 	if found := root.find(environmentsKey); found != nil {
 		environments = found.value
@@ -112,19 +121,20 @@ func applyEnvironment(r *reader, root *node, chosen string) (*node, []string) {
 	r.partial, r.unused = true, true
 	projectForm.read(r, root)
 	var names []string
+	peers := map[string]peerSettings{}
 	for _, entry := range environments.entries {
-		names = append(names, entry.key.Value)
+		names, peers[entry.key.Value] = append(names, entry.key.Value), readPeer(overlaid(root, entry.value))
 		projectForm.read(r, entry.value)
 	}
 	r.partial, r.unused = partial, false
 
 	if found := environments.find(chosen); found != nil && chosen != "" {
-		return overlaid(root, found.value), names
+		return overlaid(root, found.value), names, peers
 	}
 	if chosen != "" && !partial && root.kind != badNode && environments.kind != badNode {
 		r.fail(diag.Pos{}, "unknown environment %q", chosen).WithHint("quern.yaml has no environments").Suggest(chosen, names)
 	}
-	return root, names
+	return root, names, peers
 }
 
 // overlaid merges mappings by key. Anything else in top replaces what is in base.

@@ -21,7 +21,7 @@ var (
 // URL-encoded. The longest come first, so that replacing them in order leaves no remainder.
 func (p *Project) Secrets() []string {
 	found := secretList{project: p}
-	for _, connection := range p.Connections {
+	for _, connection := range p.allConnections() {
 		found.address(connection)
 	}
 	found.address(p.Catalog)

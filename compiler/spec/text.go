@@ -18,6 +18,9 @@ type Text struct {
 	layout *layout
 }
 
+// Argument returns a text that a caller has given under some name, as if it were a file, so that a mistake can point into it.
+func Argument(name, value string) Text { return textFrom(&diag.File{Path: name, Text: value}, 0) }
+
 // IsSet reports whether the scalar was written at all.
 func (t Text) IsSet() bool { return t.Value != "" || t.Pos.File != nil }
 

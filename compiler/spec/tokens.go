@@ -36,9 +36,12 @@ func tokenOf(kind types.Kind, text string) Token {
 	return Token{Type: types.Of(kind), Value: types.ValueOf(text)}
 }
 
+// isNull reports whether a value without quotes stands for NULL.
+func isNull(text string) bool { return text == "~" || strings.EqualFold(text, "null") }
+
 // inferToken types a value by its spelling. A number that would lose a zero, a plus or a digit stays text.
 func inferToken(text string) Token {
-	if text == "~" || strings.EqualFold(text, "null") {
+	if isNull(text) {
 		return Token{}
 	}
 	for _, kind := range inferredKinds {

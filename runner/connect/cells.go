@@ -1,10 +1,22 @@
 package connect
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/quern-dev/quern/dialects/types"
 )
+
+// WithKnownTypes gives a result's columns the compiler's names and types, which not every driver can tell.
+func WithKnownTypes(described, known []types.Column) []types.Column {
+	columns := slices.Clone(known)
+	for i := range columns {
+		if columns[i].Type.Kind == types.Null {
+			columns[i].Type = described[i].Type
+		}
+	}
+	return columns
+}
 
 // Normalize rewrites the cells whose type the engine stores as another, such as a boolean that arrives as 1.
 func Normalize(columns []types.Column, row types.Row) {

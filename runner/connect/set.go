@@ -75,7 +75,7 @@ func (s *Set) Get(ctx context.Context, name string) (*Connection, error) {
 }
 
 func (s *Set) configure(name string) (Engine, warehouse.Config, error) {
-	setting, known := s.project.Connections[name]
+	setting, known := s.project.Connection(name)
 	if !known {
 		return Engine{}, warehouse.Config{}, fault.NotFound("connection", name, slices.Sorted(maps.Keys(s.project.Connections)))
 	}

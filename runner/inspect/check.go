@@ -14,6 +14,7 @@ import (
 	"github.com/quern-dev/quern/runner/keylogs"
 	"github.com/quern-dev/quern/runner/report"
 	"github.com/quern-dev/quern/runner/schedule"
+	"github.com/quern-dev/quern/runner/selection"
 	"github.com/quern-dev/quern/runner/workspace"
 )
 
@@ -39,7 +40,7 @@ func Check(ctx context.Context, shared workspace.Shared, names []string) (Report
 	w := workspace.New(shared, shared.ReadOnly())
 	defer w.Close()
 	graph := w.Graph(ctx)
-	chosen, err := shared.Selector().Select(ctx, graph, names, false)
+	chosen, err := shared.Selector().Select(ctx, graph, selection.Criteria{Names: names})
 	if err != nil {
 		return Report{}, err
 	}

@@ -44,7 +44,7 @@ func findOrphans(project *spec.Project, graph *compiler.Graph, connections *conn
 			for _, record := range schema.Records {
 				own := plan.IsOwnName(record.Table.Name)
 				wanted := written[strings.ToLower(record.Table.String())] || graph.Renamed(record.Dataset) || own && (!record.IsCopy() && !record.IsHelper() || defined[record.Dataset])
-				if record.Owner && exists[record.Table] && inEnvironment(project, schema.Name) && !wanted {
+				if record.Owner && exists[record.Table] && project.HasSchema(schema.Name) && !wanted {
 					orphans = append(orphans, Orphan{c.Name, record.Table, record.Dataset})
 				}
 			}
@@ -52,10 +52,6 @@ func findOrphans(project *spec.Project, graph *compiler.Graph, connections *conn
 	}
 	slices.SortFunc(orphans, func(a, b Orphan) int { return strings.Compare(a.Table.String(), b.Table.String()) })
 	return slices.Compact(orphans)
-}
-
-func inEnvironment(project *spec.Project, schema string) bool {
-	return strings.HasPrefix(strings.ToLower(schema), strings.ToLower(project.SchemaPrefix))
 }
 
 // UnusedColumn is a column that no dataset writes any more.
@@ -73,7 +69,7 @@ func (c UnusedColumn) String() string { return c.Table.String() + "." + c.Name }
 func findUnusedColumns(project *spec.Project, connections *connect.Set) (unused []UnusedColumn) {
 	for c := range connections.All() {
 		for schema := range c.Schemas() {
-			if !inEnvironment(project, schema.Name) {
+			if !project.HasSchema(schema.Name) {
 				continue
 			}
 			records := map[types.TableName][]*plan.Record{}

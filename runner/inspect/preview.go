@@ -22,6 +22,8 @@ type PreviewRequest struct {
 	Step *int
 	// Input is a file of rows that takes the place of the from source.
 	Input string
+	// Where, if set, keeps the rows that meet a condition.
+	Where string
 }
 
 // Preview is a dataset's first rows.
@@ -44,7 +46,11 @@ func PreviewRows(ctx context.Context, shared workspace.Shared, dataset *spec.Dat
 	w := workspace.New(shared, shared.Browsing())
 	defer w.Close()
 	c := w.NewCompiler(w.Graph(ctx), compiler.Options{Purpose: compiler.Exploring, Now: start})
-	queries, err := previewQueries(ctx, c, dataset, compiler.PreviewOptions{Limit: limit + 1, Step: request.Step, Input: request.Input})
+	options := compiler.PreviewOptions{Limit: limit + 1, Step: request.Step, Input: request.Input}
+	if request.Where != "" {
+		options.Where = spec.Argument("where", request.Where)
+	}
+	queries, err := previewQueries(ctx, c, dataset, options)
 	if err != nil {
 		return nil, c.FailureOf(dataset, err)
 	}

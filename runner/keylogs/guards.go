@@ -44,7 +44,7 @@ func FindGuards(w *workspace.Workspace) (guards []UnusedGuard) {
 					ours[record.Table] = true
 				}
 			}
-			if len(ours) > 0 && strings.HasPrefix(strings.ToLower(schema.Name), strings.ToLower(project.SchemaPrefix)) {
+			if len(ours) > 0 && project.HasSchema(schema.Name) {
 				guards = append(guards, guardsAmong(c.Name, schema.Tables, ours)...)
 			}
 		}

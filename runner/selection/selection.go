@@ -4,8 +4,10 @@ package selection
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler"
@@ -22,7 +24,8 @@ type Selection struct {
 	Needs map[*spec.Space][]*spec.Space
 	// Mistakes are the cycles among the datasets or the spaces.
 	Mistakes diag.List
-	chosen   map[*spec.Dataset]bool
+	// wanted holds those that meet the criteria, and chosen also the transitory datasets that they read.
+	wanted, chosen set
 }
 
 // Has reports whether a dataset is selected.
@@ -35,6 +38,11 @@ func (s *Selection) All() []*spec.Dataset {
 		all = append(all, s.Datasets[space]...)
 	}
 	return all
+}
+
+// Wanted is All without the transitory datasets that are there only because others read them.
+func (s *Selection) Wanted() []*spec.Dataset {
+	return slices.DeleteFunc(s.All(), func(d *spec.Dataset) bool { return !s.wanted[d] })
 }
 
 // Connections lists the connections of the spaces in the order of their first use.
@@ -97,46 +105,45 @@ func (r Selector) Dataset(name string) (*spec.Dataset, error) {
 	return nil, fault.NotFound("dataset", name, r.Project.DatasetIDs())
 }
 
-// Select returns the named spaces and datasets, or all, with the transitory datasets that they read.
-// With failedOnly, it keeps those that did not complete in their space's last run.
-func (r Selector) Select(ctx context.Context, graph *compiler.Graph, names []string, failedOnly bool) (*Selection, error) {
+// Criteria say which datasets are wanted. The zero value is all.
+type Criteria struct {
+	// Names are spaces, datasets and tag:NAME. +name adds what it reads, and name+ what reads it. Exclude takes the same.
+	Names, Exclude []string
+	// Failed keeps those that did not complete in their space's last run.
+	Failed bool
+	// Changed, if set, keeps those that pass it, and all that read them.
+	Changed func(*spec.Dataset) (bool, error)
+}
+
+// Select returns the datasets that meet some criteria, with the transitory datasets that they read.
+func (r Selector) Select(ctx context.Context, graph *compiler.Graph, criteria Criteria) (*Selection, error) {
 	enabled := r.Enabled()
-	s := &Selection{chosen: map[*spec.Dataset]bool{}, Datasets: map[*spec.Space][]*spec.Dataset{}}
+	finder := finder{r, graph, sync.OnceValue(func() map[*spec.Dataset][]*spec.Dataset { return readersOf(graph, enabled) })}
+	named, err := finder.find(criteria.Names)
+	if err != nil {
+		return nil, err
+	}
+	excluded, err := finder.find(criteria.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := finder.changed(criteria.Changed)
+	if err != nil {
+		return nil, err
+	}
+	s := &Selection{chosen: set{}, Datasets: map[*spec.Space][]*spec.Dataset{}}
 	for _, dataset := range enabled {
-		s.chosen[dataset] = len(names) == 0
+		s.chosen[dataset] = (len(criteria.Names) == 0 || named[dataset]) && !excluded[dataset] && (changed == nil || changed[dataset])
 	}
-	var readers map[*spec.Dataset][]*spec.Dataset
-	for _, written := range names {
-		name, upstream := strings.CutPrefix(written, "+")
-		name, downstream := strings.CutSuffix(name, "+")
-		named, err := r.named(name)
-		if err != nil {
-			return nil, err
-		}
-		if downstream && readers == nil {
-			readers = map[*spec.Dataset][]*spec.Dataset{}
-			for _, dataset := range enabled {
-				for _, other := range graph.Upstream(dataset) {
-					readers[other] = append(readers[other], dataset)
-				}
-			}
-		}
-		s.follow(named, func(*spec.Dataset) []*spec.Dataset { return nil })
-		if upstream {
-			s.follow(named, graph.Upstream)
-		}
-		if downstream {
-			s.follow(named, func(d *spec.Dataset) []*spec.Dataset { return readers[d] })
-		}
-	}
-	if failedOnly {
+	if criteria.Failed {
 		if err := r.keepFailed(ctx, s); err != nil {
 			return nil, err
 		}
 	}
+	s.wanted = maps.Clone(s.chosen)
 	unchosen := func(d *spec.Dataset) bool { return !s.chosen[d] }
 	if slices.ContainsFunc(enabled, unchosen) {
-		s.follow(slices.DeleteFunc(slices.Clone(enabled), unchosen), func(d *spec.Dataset) []*spec.Dataset {
+		s.chosen.follow(slices.DeleteFunc(slices.Clone(enabled), unchosen), func(d *spec.Dataset) []*spec.Dataset {
 			return slices.DeleteFunc(graph.Upstream(d), func(other *spec.Dataset) bool { return !other.Transitory || other.Space != d.Space })
 		})
 	}
@@ -151,25 +158,15 @@ func (r Selector) Select(ctx context.Context, graph *compiler.Graph, names []str
 	return s, nil
 }
 
-// follow chooses some datasets and all that next leads to from them.
-func (s *Selection) follow(from []*spec.Dataset, next func(*spec.Dataset) []*spec.Dataset) {
-	seen := map[*spec.Dataset]bool{}
-	for todo := slices.Clone(from); len(todo) > 0; todo = todo[1:] {
-		if dataset := todo[0]; !seen[dataset] {
-			seen[dataset], s.chosen[dataset], todo = true, true, append(todo, next(dataset)...)
-		}
-	}
-}
-
 // tagged returns the enabled datasets that have a tag, in any case.
 func (r Selector) tagged(tag string) (found []*spec.Dataset, err error) {
 	var known []string
 	for _, dataset := range r.Enabled() {
 		for _, own := range dataset.Tags {
 			known = append(known, own.Value)
-			if strings.EqualFold(own.Value, tag) {
-				found = append(found, dataset)
-			}
+		}
+		if dataset.HasTag(tag) {
+			found = append(found, dataset)
 		}
 	}
 	if found == nil {
