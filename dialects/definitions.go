@@ -52,6 +52,9 @@ type Definitions struct {
 	IndexColumns func(d *Dialect, columns []types.Column) []string
 	// Truncate empties a table inside the transaction, and Analyze gives it statistics there.
 	Truncate, Analyze string
+	// MergeCounts is set where a session can ask what its last statement, a MERGE, did. Its query gives one row:
+	// the rows inserted, updated and deleted, and then the result of a query that counts.
+	MergeCounts func(merge tree.Merge, count string) string
 	// AnalyzeKey gives statistics for {columns} only. It is set where changes are best applied in the order of their key,
 	// which a planner only sees with them.
 	AnalyzeKey string

@@ -2,6 +2,8 @@ package runner_test
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +31,11 @@ type limitation struct {
 	limit          func(full func(types.Server) *dialects.Dialect, server types.Server) *dialects.Dialect
 	// never matches SQL that needs what was taken.
 	never string
+}
+
+var tokensAndMerges = limitation{
+	name: "tokens and merges", engines: []string{"duckdb"}, never: `quern_aux_`, limit: withTokens,
+	cases: []string{"core/target-options", "core/null-keys", "core/duplicate-keys", "core/exact-changes", "core/rollback", "sync/timestamps"},
 }
 
 var limitations = []limitation{
@@ -81,7 +88,26 @@ var limitations = []limitation{
 			return d
 		},
 	},
+	tokensAndMerges,
 }
+
+// withTokens gives an engine Snowflake's way to follow and load tables. A sum of hashes stands in for a table's token,
+// and a limitedSession answers for the counts of a MERGE.
+func withTokens(full func(types.Server) *dialects.Dialect, server types.Server) *dialects.Dialect {
+	d := full(server)
+	d.ReadsSnapshot, d.QueriesOnlyRead, d.CheapChecksum = false, true, 3
+	d.Tokens = &dialects.Tokens{Batch: 3, Query: func(d *dialects.Dialect, tables []types.TableName) string {
+		var queries []string
+		for _, table := range tables {
+			queries = append(queries, "SELECT concat(count(*), ':', sum(hash(CAST(whole AS VARCHAR)))) AS token, count(*) AS size FROM "+d.TableName(tree.Table{Name: table})+" AS whole")
+		}
+		return d.Numbered(queries)
+	}}
+	d.MergeCounts = func(_ tree.Merge, count string) string { return "SELECT " + mergeCountsHole + ", (" + count + ")" }
+	return d
+}
+
+const mergeCountsHole = "{merge counts}"
 
 // fallbackSubqueries spells two functions as subqueries, and refuses those inside an aggregate or a window function.
 func fallbackSubqueries(d *dialects.Dialect) {
@@ -107,6 +133,8 @@ type limitedSession struct {
 	t                *testing.T
 	never            *regexp.Regexp
 	commitsOnDDL, in bool
+	// merged counts the actions of the last MERGE that had a query for its source.
+	merged map[string]int
 }
 
 var fallbackDDL = regexp.MustCompile(`^(CREATE|ALTER|DROP) (TABLE|UNLOGGED|TRANSIENT|INDEX|UNIQUE|VIEW|OR|SCHEMA) `)
@@ -127,7 +155,21 @@ func (s *limitedSession) Exec(ctx context.Context, sql string) (int64, error) {
 	if s.never.MatchString(sql) || s.in && s.commitsOnDDL && fallbackDDL.MatchString(sql) {
 		s.t.Errorf("the engine would refuse:\n%s", sql)
 	}
-	return s.Session.Exec(ctx, sql)
+	if !strings.HasPrefix(sql, "MERGE") || !strings.Contains(sql, "USING (\n") {
+		return s.Session.Exec(ctx, sql)
+	}
+	var actions types.Result
+	err := s.Session.Query(ctx, sql+" RETURNING merge_action", actions.Collect)
+	s.merged = map[string]int{}
+	for _, row := range actions.Rows {
+		s.merged[row[0].Text]++
+	}
+	return int64(len(actions.Rows)), err
+}
+
+func (s *limitedSession) Query(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error {
+	counts := fmt.Sprintf("%d, %d, %d", s.merged["INSERT"], s.merged["UPDATE"], s.merged["DELETE"])
+	return s.Session.Query(ctx, strings.Replace(sql, mergeCountsHole, counts, 1), read)
 }
 
 func (l limitation) project(t *testing.T, engine warehousetest.Engine) *runnertest.Project {
@@ -197,5 +239,41 @@ func TestFallbacksGiveTheSameRows(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+func TestTokensNeverLeaveAStaleTable(t *testing.T) {
+	p := tokensAndMerges.project(t, warehousetest.Named(t, "duckdb"))
+	p.Exec("create table src (id int, n int)", "insert into src select range, 0 from range(6)")
+	p.Write("spaces/a.yaml", `datasets:
+  kept: {from: src, key: [id]}
+  shown: {from: kept, target: {option: view}}
+  large: {from: shown, key: [id], where: n > 0}
+  replaced: {from: large}`)
+	p.Write("spaces/b.yaml", "datasets: {other: {from: a.large, key: [id]}}")
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 10 {
+		table, id := []string{"src", "src", "kept", "large", "replaced", "other"}[random.IntN(6)], random.IntN(9)
+		if round > 0 {
+			p.Exec(fmt.Sprintf("delete from %s where id = %d", table, id), fmt.Sprintf("insert into %s select %d, %d where %t", table, id, random.IntN(3), random.IntN(4) > 0))
+		}
+		p.Run()
+		for _, table := range []string{"large", "replaced", "other"} {
+			if diff := cmp.Diff(p.Lines("from src where n > 0 order by id"), p.Lines("from "+table+" order by id")); diff != "" {
+				t.Fatalf("round %d, %s: %s", round, table, diff)
+			}
+		}
+		if random.IntN(2) == 0 {
+			continue
+		}
+		for name, outcome := range p.Run() {
+			if outcome.Refresh != "unchanged" && name != "shown" {
+				t.Errorf("round %d: an idle run has %s %s, since %s", round, outcome.Refresh, name, outcome.Reason)
+			}
+		}
+	}
+	p.Exec("insert into src values (20, 1)", "insert into kept values (20, 2), (20, 3)")
+	if _, err := p.Try(t.Context(), runner.Request{}); err == nil {
+		t.Error("a key that the target has twice was merged")
 	}
 }

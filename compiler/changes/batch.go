@@ -9,8 +9,8 @@ import (
 
 // The first dataset that needs a table's version reads those that the later ones are likely to need, in the same statement.
 
-// scansPerStatement bounds the tables that one statement scans for their versions.
-const scansPerStatement = 250
+// queriesPerStatement bounds the queries that are sent as one.
+const queriesPerStatement = 250
 
 // untouchedTables returns those of the transaction's tables that exist, and that it has not written.
 func (s *session) untouchedTables() (tables []*types.Table) {
@@ -50,16 +50,29 @@ func scanAhead(s *session, method plan.Method, wanted *types.Table) {
 			tables = append(tables, table)
 		}
 	}
+	askTogether(s, "see whether someone else has changed the tables", tables, func(table *types.Table) string { return s.versionQuery(method, table) })
+}
+
+// readViewsAhead reads the query of a view, along with those of the transaction's other views that Quern has made.
+func readViewsAhead(s *session, wanted *types.Table) {
+	others := slices.DeleteFunc(s.untouchedTables(), func(table *types.Table) bool {
+		return !table.View || table.Name == wanted.Name || s.ViewOwner(table.Name) == nil
+	})
+	askTogether(s, "read the queries of the views", append([]*types.Table{wanted}, others...), func(view *types.Table) string { return viewQuery(s, view) })
+}
+
+// askTogether leaves in the snapshot the answer to a query of one row about each of some tables. An empty query is not asked.
+func askTogether(s *session, purpose string, tables []*types.Table, query func(*types.Table) string) {
 	var names []types.TableName
 	var queries []string
 	for _, table := range tables {
-		if sql := s.versionQuery(method, table); sql != "" && s.snapshot.Answer(table.Name, sql) == nil {
+		if sql := query(table); sql != "" && s.snapshot.Answer(table.Name, sql) == nil {
 			names, queries = append(names, table.Name), append(queries, sql)
 		}
 	}
-	for start := 0; start < len(queries); start += scansPerStatement {
-		batch := queries[start:min(start+scansPerStatement, len(queries))]
-		for i, row := range s.askNumbered("see whether someone else has changed the tables", s.Dialect.Numbered(batch), wanted.Name, len(batch)) {
+	for start := 0; start < len(queries); start += queriesPerStatement {
+		batch := queries[start:min(start+queriesPerStatement, len(queries))]
+		for i, row := range s.askNumbered(purpose, s.Dialect.Numbered(batch), names[0], len(batch)) {
 			s.snapshot.Remember(names[start+i], batch[i], row)
 		}
 	}

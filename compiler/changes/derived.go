@@ -56,13 +56,21 @@ func readView(s *session, table *types.Table) (view *source.View, sql, whyNot st
 	if s.snapshot == nil {
 		ask = s.ask
 	}
-	name := table.Name
-	name.Schema = cmp.Or(name.Schema, s.Connection.Home())
-	if row := ask("read the query of "+name.Name, s.Dialect.About(s.Dialect.ShowView, name), table.Name); row != nil {
+	query := viewQuery(s, table)
+	if s.snapshot != nil && s.Dialect.Tokens != nil && s.snapshot.Answer(table.Name, query) == nil {
+		readViewsAhead(s, table)
+	}
+	if row := ask("read the query of "+table.Name.Name, query, table.Name); len(row) > 0 {
 		sql = row[len(row)-1].Text
 	}
 	view, whyNot = source.ReadView(s.Unit, table, sql)
 	return view, sql, whyNot
+}
+
+func viewQuery(s *session, view *types.Table) string {
+	name := view.Name
+	name.Schema = cmp.Or(name.Schema, s.Connection.Home())
+	return s.Dialect.About(s.Dialect.ShowView, name)
 }
 
 func (d *derivation) since(last plan.Cursor) answer {

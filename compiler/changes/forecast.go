@@ -57,7 +57,7 @@ func (r *Refresh) forecast(table *types.Table) []plan.Way {
 		}
 	}
 	if !r.follows() {
-		full.Reason = cmp.Or(full.Reason, tooSmall)
+		full.Reason = cmp.Or(full.Reason, whyNotFollowing(r.Dialect))
 	}
 	if _, err := r.tryOut(table, r.inputs, r.lastRows()); err != nil {
 		full.Reason = cmp.Or(full.Reason, err.Error())

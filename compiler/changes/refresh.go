@@ -182,15 +182,21 @@ func (r *Refresh) isIdle() bool {
 // follows reports whether the dataset is large enough to gain from changes, or has asked for them.
 func (r *Refresh) follows() bool {
 	asked := slices.ContainsFunc(r.sources.Inputs, func(in *source.Input) bool { return in.Source.Sync.Mode == spec.SyncTriggers })
-	return r.obstacle == "" && (r.Options.PreferChanges || asked || largest(r.inputs) >= worthNarrowing)
+	return r.obstacle == "" && !r.Dialect.MergesInPlace() && (r.Options.PreferChanges || asked || largest(r.inputs) >= worthNarrowing)
 }
 
-const tooSmall = "its sources are small, so working out every row is as quick"
+// whyNotFollowing says why follows is false of a dataset without an obstacle.
+func whyNotFollowing(d *dialects.Dialect) string {
+	if d.MergesInPlace() {
+		return "a table that it reads has changed, and on this server one comparison is quicker than following the changes"
+	}
+	return "its sources are small, so working out every row is as quick"
+}
 
 // whyNotFollowed says why the inputs' answers are of no use. It is empty if they are.
 func (r *Refresh) whyNotFollowed() string {
 	if !r.isIdle() && !r.follows() && !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.now == plan.Cursor{} }) {
-		return tooSmall
+		return whyNotFollowing(r.Dialect)
 	}
 	for _, in := range r.inputs {
 		if reason := r.whyUseless(in); reason != "" {

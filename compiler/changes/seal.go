@@ -76,7 +76,8 @@ func (s *sealer) lacksGuard() bool {
 // improvable reports whether a run that has nothing to load should still seal the table in a cheaper way.
 func (s *sealer) improvable() bool {
 	if s.committed.Method != "" {
-		return s.last().Method != plan.ByToken
+		// A small table's checksum is quicker to take again than a record is to save, unless others are being saved.
+		return s.last().Method != plan.ByToken && (s.last().Rows >= s.Dialect.CheapChecksum || s.snapshot.HasWritten())
 	}
 	return s.token.Method != "" && s.last().Method != plan.ByGuard || s.lacksGuard() && s.last().Rows >= s.guardFrom()
 }

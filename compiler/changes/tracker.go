@@ -96,7 +96,10 @@ func scanningTracker(s *session, in *input, stable bool) tracker {
 		byScan = checksums{s, in.table, in.columns, stable}
 	}
 	if writer := s.writerOf(in.table); writer != nil {
-		return published{s, in.table, writer, byScan}
+		// Where no changes are published, a table's own version says as much, and need not be confirmed against another run.
+		if byWriter := (published{s, in.table, writer, byScan}); byWriter.isLocked() || !s.Dialect.MergesInPlace() {
+			return byWriter
+		}
 	}
 	return byScan
 }

@@ -71,9 +71,8 @@ func forbidRepeatsInTarget(s *Script, t *target, changes *changeTable) {
 		return
 	}
 	rows := changes.rows(s)
-	failure := t.table.Name.String() + " itself has two rows with one key; remove one, or empty the table"
 	s.Branch(&plan.Condition{Plus: []plan.Slot{t.slot(plan.Updated), t.slot(plan.Deleted)}, Meaning: "rows differ"}, func() {
-		s.ForbidRepeats("look for keys that the target repeats", failure, rows.Relation, t.key.columns(rows))
+		s.ForbidRepeats("look for keys that the target repeats", t.repeatedInTargetFailure(), rows.Relation, t.key.columns(rows))
 	})
 }
 
@@ -141,4 +140,8 @@ func updatedColumns(d *dialects.Dialect, t *target, row change, stored *tree.Sou
 		set = append(set, tree.Item{Name: column.Name, Expr: tree.Null(column.Type)})
 	}
 	return t.withAmendedDate(set)
+}
+
+func (t *target) repeatedInTargetFailure() string {
+	return t.table.Name.String() + " itself has two rows with one key; remove one, or empty the table"
 }

@@ -46,6 +46,10 @@ func writeAll(s *Script, t *target, rows incoming) {
 		})
 		analyze(s, t)
 	default:
+		if canMergeInPlace(s.Dialect, t, rows) {
+			t.tracker.Write(nil, func() { mergeInPlace(s, t, rows) })
+			return
+		}
 		changes := findChanges(s, t, rows)
 		keys := changes.rows(s)
 		keys.Columns = t.key.columns(keys)

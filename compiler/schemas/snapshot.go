@@ -68,3 +68,6 @@ func (s *Snapshot) Seal(table types.TableName) { s.sealed[table] = true }
 
 // IsSealed reports whether that has been noted since the table was last written.
 func (s *Snapshot) IsSealed(table types.TableName) bool { return s.sealed[table] }
+
+// HasWritten reports whether the transaction has loaded any table.
+func (s *Snapshot) HasWritten() bool { return len(s.written) > 0 }

@@ -30,6 +30,7 @@ func New(server types.Server) *dialects.Dialect {
 	addJSONText(d)
 	addAlignment(d)
 	addDefinitions(d)
+	addVersions(d)
 	return d
 }
 
