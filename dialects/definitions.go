@@ -13,6 +13,7 @@ import (
 // that the engine has no such statement, or needs none.
 type Definitions struct {
 	Alterations
+	Administration
 	CreateSchema string
 	// Temporary and Scratch are the words before TABLE, with their space, for a table that lasts one session or one run.
 	Temporary, Scratch string

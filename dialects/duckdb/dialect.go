@@ -19,6 +19,7 @@ func New(server types.Server) *dialects.Dialect {
 	}
 	d.CreateAs, d.InlinesTransitory, d.ReadsSnapshot = true, true, true
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 500_000
+	d.Functions[tree.Fingerprint], d.Comment = rowHash, dialects.CommentOn
 	d.IndexesKeys = false // an index would slow every load, and forbid changing any column's type
 	d.MaxColumns = 10000
 	d.Reserved, d.MaxName = dialects.Words(reserved), 255

@@ -55,6 +55,8 @@ func New(server types.Server) *dialects.Dialect {
 	f.addJSON(d)
 	f.addDefinitions(d)
 	d.Triggers = dialects.Triggers{KeyLog: f.keyLog, Guard: f.guard, GuardsEveryRow: true, MissTruncate: true}
+	f.addAdministration(d)
+	d.Functions[tree.Fingerprint] = rowHash
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 50_000
 	return d
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -33,6 +34,8 @@ func New(server types.Server) *dialects.Dialect {
 	addDefinitions(d)
 	d.ReadsSnapshot = true
 	addVersioning(d)
+	addAdministration(d)
+	d.Functions[tree.Fingerprint] = dialects.As(fingerprint)
 	d.Triggers = dialects.Triggers{KeyLog: keyLog, Guard: guard}
 	return d
 }

@@ -37,6 +37,7 @@ JOIN information_schema.table_privileges AS p ON p.table_schema = t.table_schema
 WHERE {wanted} AND p.privilege_type IN ('SELECT', 'REFERENCES') AND (t.table_type <> 'VIEW' OR '{kind}' <> 'VIEW')`)
 
 func addAlterations(d *dialects.Dialect) {
+	addAdministration(d)
 	// A bare new name would move the table to the session's schema.
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
 	d.DropTrigger, d.IndexesBlockAlter = "", false

@@ -12,6 +12,7 @@ import (
 )
 
 func addFunctions(d *dialects.Dialect) {
+	d.Functions[tree.Fingerprint] = dialects.AsFunction("HASH")
 	exact := func(e *tree.Expr) *tree.Expr { return uncollated(e.Args[0]) }
 	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
 		tree.SameKey:  dialects.AsFunction("EQUAL_NULL"),

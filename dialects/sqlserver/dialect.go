@@ -46,6 +46,8 @@ func New(server types.Server) *dialects.Dialect {
 	d.TextLiteral, d.Literal = textLiteral, literal
 	d.Align, d.SortKey = align, f.sortKey
 	f.addFunctions(d)
+	d.Functions[tree.Fingerprint] = rowHash
+	addAdministration(d)
 	f.addText(d)
 	f.addJSON(d)
 	f.addDefinitions(d)

@@ -16,6 +16,7 @@ func addDefinitions(d *dialects.Dialect) {
 	d.CastsViewColumns, d.CastsNewColumns, d.ShowView = true, true, showView
 	// A bare new name would move the table to the session's schema.
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
+	d.Administration = dialects.StandardAdministration()
 	d.DropTrigger, d.IndexesBlockAlter = "", false
 	d.CreateIndex, d.DropIndex = "", ""
 	d.IndexColumns = func(*dialects.Dialect, []types.Column) []string { return nil }

@@ -11,6 +11,7 @@ import (
 )
 
 func addFunctions(d *dialects.Dialect) {
+	d.Functions[tree.Fingerprint] = fingerprint
 	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
 		tree.SameKey:  dialects.SameKeyByCoalesce, // a join on IS NOT DISTINCT FROM compares every pair of rows
 		tree.Least:    dialects.SkipNulls("LEAST"),
