@@ -49,6 +49,8 @@ type Options struct {
 	PreferChanges bool
 	// FreshFiles makes Describing look at files, though not at URLs, instead of at their landed copies.
 	FreshFiles bool
+	// Run is nil unless the plans will be committed. Only then do they keep rows for undo, and discard old ones.
+	Run *Run
 	// Since, From and To may be zero.
 	Since, From, To time.Time
 }
@@ -58,7 +60,7 @@ func (o Options) forUnits() unit.Options {
 		o.Selected = func(*spec.Dataset) bool { return false }
 	}
 	return unit.Options{
-		Policy: policies[o.Purpose], Now: o.Now, Since: o.Since, From: o.From, To: o.To, Selected: o.Selected,
+		Policy: policies[o.Purpose], Run: o.Run, Now: o.Now, Since: o.Since, From: o.From, To: o.To, Selected: o.Selected,
 		FullRefresh: o.FullRefresh, KeepTransitory: o.KeepTransitory, FreshFiles: o.FreshFiles, PreferChanges: o.PreferChanges,
 	}
 }

@@ -181,7 +181,11 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	if !j.request.DryRun {
 		config.Retries = space.Retries
 	}
-	building := build.New(config, &liveHost{workspace: w, config: config, options: j.options, keyLogs: j.keyLogs, log: run.Log}, run)
+	options := j.options
+	if !j.request.DryRun {
+		options.Run = &compiler.Run{}
+	}
+	building := build.New(config, &liveHost{workspace: w, config: config, options: options, keyLogs: j.keyLogs, log: run.Log}, run)
 	defer building.Close()
 
 	err := building.Lock(ctx, j.wait(lock.ForKilledRun, waiting))
@@ -190,6 +194,9 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	}
 	if err := run.Start(ctx, err == nil); err != nil {
 		return nil, err
+	}
+	if options.Run != nil {
+		options.Run.ID, options.Run.LockedAt = run.Record.ID, run.Record.StartedAt
 	}
 	if cancelled := run.Cancelled(); cancelled != nil {
 		w.Connections.SetTag(fmt.Sprintf("quern run %d %s", run.Record.ID, space.Name))

@@ -121,6 +121,7 @@ const upstreamKey = "upstream definitions"
 func (t timestamps) upstreamDefinitions() string {
 	var definitions []string
 	for _, other := range t.unit.Graph.Upstream(t.unit.Dataset) {
+		definitions = append(definitions, undosOf(t.unit, other)...)
 		amended := other.Target.AmendedDate != "" && slices.ContainsFunc(t.sources.Inputs, func(in *source.Input) bool {
 			return strings.EqualFold(in.Source.Sync.Timestamp.Value, other.Target.AmendedDate)
 		})

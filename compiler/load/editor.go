@@ -24,6 +24,8 @@ type editor struct {
 	first int
 	// converted is true once stored values have been converted, so that any row may differ from what was loaded.
 	converted bool
+	// dropped names the columns that go, at once or after the commit.
+	dropped []string
 }
 
 func newEditor(s *Script, table tree.Table, load Load) *editor {
@@ -58,6 +60,7 @@ func (e *editor) drop(column types.Column) {
 	} else {
 		e.retire(column)
 	}
+	e.dropped = append(e.dropped, column.Name)
 	e.script.Together(afterCommit(DropColumn(d, e.table.Name, column)))
 	e.script.Reshaped = true
 }

@@ -39,6 +39,8 @@ type Load struct {
 	Stamped bool
 	// Tracker, if set, narrows the load and is shown what it writes.
 	Tracker Tracker
+	// Keeper, if set, keeps what it writes.
+	Keeper Keeper
 	// Dates is nil unless the rows have a column for their processing date.
 	Dates *Dates
 	Now   time.Time
@@ -97,6 +99,10 @@ func (s *Script) Load(load Load) *types.Table {
 		definition = defineView(s, table, load)
 	case load.Existing == nil:
 		definition = createTable(s, table, load)
+		if load.Keeper != nil {
+			open(load, definition, nil, false)
+			load.Keeper.Add(s.ScanTable(table, "", definition.Columns))
+		}
 	default:
 		first := len(s.Statements)
 		target, rows := reshape(s, table, load, &previous)

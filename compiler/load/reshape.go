@@ -54,8 +54,12 @@ func reshape(s *Script, table tree.Table, load Load, previous *plan.Record) (*ta
 		defineAmendedTrigger(s, target, load)
 	}
 	// This comes last, since not every engine alters a table that the transaction has updated.
-	if !Replaces(target.option) {
-		emptyColumns(s, table, emptied)
+	if load.Keeper != nil {
+		open(load, target.definition, editor.dropped, editor.converted)
+		target.tracker = &keeping{Tracker: target.tracker, script: s, target: target, load: load}
+	}
+	if !Replaces(target.option) && emptied != nil {
+		load.keep(Scope{}, func() { emptyColumns(s, table, emptied) })
 	}
 	return target, rows
 }

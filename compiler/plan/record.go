@@ -75,6 +75,14 @@ type Record struct {
 	Follows bool              `json:"follows,omitempty"`
 	// Helpers names the helper tables that are as up to date as the table itself.
 	Helpers []string `json:"helpers,omitempty"`
+	// Kept is set in the record of a table that holds rows for undo.
+	Kept *Kept `json:"kept,omitempty"`
+	// Undone names the last undo of the table, after which its readers cannot go by timestamps.
+	Undone string `json:"undone,omitempty"`
+	// Rewound is true from an undo until files are appended again: their copy may meanwhile hold rows that the table does not.
+	Rewound bool `json:"rewound,omitempty"`
+	// Overwritten lists the appended files that have been seen to get wholly new rows.
+	Overwritten []string `json:"overwritten,omitempty"`
 	// Commit names the transaction that wrote the record, so that a lost reply to COMMIT can be settled.
 	Commit string `json:"commit,omitempty"`
 

@@ -11,6 +11,7 @@ import (
 	"github.com/quern-dev/quern/compiler/schemas"
 	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/compiler/undo"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -41,6 +42,15 @@ func (p *planner) load(pending pendingLoad) {
 	pending.Following, pending.IndexExists = p.following(at, pending.unstaged), at.Schema.HasIndex
 	pending.ViewIsCurrent = p.unit.Previous.Definition == at.Record.Definition && !p.unit.Options.FullRefresh &&
 		!p.unit.Connection.StaleViews[p.unit.Dataset] && !p.unit.Succession.Renamed && (p.sources.Landings.Current() || !p.unit.Dialect.ViewsBlockChanges())
+	before := *at.Record
+	if pending.own {
+		before = p.unit.Previous
+		defer undo.Expire(p.unit, p.script, p.Plan)
+	}
+	keeper := undo.NewKeeper(p.unit, p.script, pending.Load, before)
+	if keeper != nil {
+		pending.Keeper = keeper
+	}
 	table := p.script.Load(pending.Load)
 	if table == nil {
 		return
@@ -59,6 +69,9 @@ func (p *planner) load(pending pendingLoad) {
 		p.unit.Previous.Checks = at.Record.Checks
 	}
 	p.noteLoad(pending, at, table)
+	if keeper != nil {
+		keeper.Finish(p.Plan, pending.own)
+	}
 }
 
 // noteLoad records the table that a load leaves, in the plan and for the datasets that are compiled next.

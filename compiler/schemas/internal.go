@@ -14,13 +14,14 @@ import (
 // Kind is what one of Quern's own tables holds for a dataset. It is part of the table's name.
 type Kind string
 
-// The kinds: a source's copy, pushed rows, analyzed texts, the rows that a preview is given, and a helper table.
+// The kinds: a source's copy, pushed rows, analyzed texts, the rows that a preview is given, a helper table, and rows kept for undo.
 const (
 	CopyKind   Kind = "src"
 	PushKind   Kind = "push"
 	TextsKind  Kind = "texts"
 	InputKind  Kind = "input"
 	HelperKind Kind = "aux"
+	KeptKind   Kind = "undo"
 )
 
 // InternalTable names a table that Quern keeps for a dataset. Part tells several of one kind apart, and may be empty.

@@ -53,6 +53,9 @@ func (a *fileAppend) keepNewRows(rows *rel.Frame, files []File) {
 	a.known = appendedIn(&plan.Record{})
 	if !a.unit.TargetIsEmpty() && !a.unit.Target.Existing.View {
 		a.known = appendedIn(&a.unit.Previous)
+		if a.unit.Previous.Rewound { // the copy is of a run that has been undone
+			a.landed = a.known.hashes
+		}
 		// The last run may have loaded these under another option, or without a sync.
 		for path, hash := range a.landed {
 			if a.unit.Previous.Definition != "" && a.known.hashes[path] != hash {
@@ -89,7 +92,7 @@ func (a *fileAppend) keepNewRows(rows *rel.Frame, files []File) {
 		}
 	}
 	prefixes, _ := json.Marshal(a.next.prefixes) // plain values cannot fail
-	a.unit.Target.Record.Files = a.next.hashes
+	a.unit.Target.Record.Files, a.unit.Target.Record.Rewound = a.next.hashes, false
 	a.unit.Remember(prefixesKey, string(prefixes))
 
 	switch {
@@ -167,6 +170,10 @@ func (a *fileAppend) hasGrown(path string) bool {
 func (a *fileAppend) compareWithCopy(file File) int64 {
 	const hint = "restore the file, and put new rows at its end or in a file with a new name; " +
 		"to follow edits, use a key, or to append every version in full, remove sync"
+	record := a.unit.Target.Record
+	if a.isUndone(file) && slices.Contains(record.Overwritten, file.Path) {
+		return 0 // as the undone run found
+	}
 	overlap, err := a.comparer.Overlap(a.source, file, a.storedRows(file))
 	switch {
 	case a.unit.Failed(err, a.source.Pos):
@@ -177,15 +184,22 @@ func (a *fileAppend) compareWithCopy(file File) int64 {
 	case overlap.Line > 0:
 		a.unit.Fail(a.source.Pos, "%s:%d: this row was appended before, but the file has not just grown, so Quern cannot tell which rows are new",
 			file.Path, overlap.Line).WithHint(hint)
+	case a.unit.Dataset.Space.Undo > 0 && !slices.Contains(record.Overwritten, file.Path):
+		record.Overwritten = append(slices.Clip(record.Overwritten), file.Path)
 	}
 	return 0
+}
+
+// isUndone reports whether the copy has a file's rows from a run that has been undone, in place of those that the target has.
+func (a *fileAppend) isUndone(file File) bool {
+	return a.unit.Previous.Rewound && a.landing.Schema.Record(a.landing.Name, a.unit.Dataset.ID()).Files[file.Path] != a.known.hashes[file.Path]
 }
 
 // storedRows returns the query for the columns that the copy shares with a file. It is empty if the copy lacks the file's rows.
 func (a *fileAppend) storedRows(file File) (stored StoredRows) {
 	l, dialect := a.landing, a.unit.Dialect
 	at := slices.IndexFunc(a.changed, func(contents FileContents) bool { return contents.Path == file.Path })
-	if l.Existing == nil || at < 0 || a.landed[file.Path] != a.known.hashes[file.Path] {
+	if l.Existing == nil || at < 0 || a.landed[file.Path] != a.known.hashes[file.Path] || a.isUndone(file) {
 		return stored
 	}
 	copied := &tree.Source{Table: &tree.Table{Name: l.Name, AsIs: true}}

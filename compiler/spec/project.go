@@ -118,6 +118,8 @@ type Space struct {
 	Schedule          Text
 	Retries           int
 	Timeout           time.Duration
+	// Undo is how long the rows that runs change are kept. Zero keeps none.
+	Undo time.Duration
 	// OnFailure is told when a run of the space fails.
 	OnFailure *Recipients
 	// Datasets are in file order: those of its own file, then those of its folder by path.

@@ -33,6 +33,7 @@ type Policy struct {
 // Options are what a compilation is told beside the project. Those of package compiler describe the fields.
 type Options struct {
 	Policy
+	Run                                                    *Run
 	Now, Since, From, To                                   time.Time
 	Selected                                               func(*spec.Dataset) bool
 	FullRefresh, KeepTransitory, FreshFiles, PreferChanges bool
