@@ -7,7 +7,7 @@ BUILD := go build -tags $(TAGS) -ldflags "-s -w -X main.version=$(VERSION)"
 RELEASE = quern-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 
-.PHONY: build test lint vet install demo bench dist clean
+.PHONY: build test lint eslint codemirror vet install demo bench dist clean
 
 build:
 	$(BUILD) -o bin/quern ./cmd/quern
@@ -19,6 +19,17 @@ test:
 
 lint:
 	golangci-lint run
+
+# Only these two need Node. The bundle that the second makes is committed.
+eslint: web/console/node_modules
+	cd web/console && npx eslint --max-warnings 0
+
+codemirror: web/console/node_modules
+	cd web/console && node bundle.js
+
+web/console/node_modules: web/console/package-lock.json
+	cd web/console && npm ci --ignore-scripts
+	touch $@
 
 vet:
 	go vet -tags $(TAGS) ./...

@@ -19,6 +19,7 @@ var assets embed.FS
 // contentTypes are fixed here, because a machine's own table may call JavaScript plain text.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+	".txt": "text/plain; charset=utf-8",
 }
 
 // Handler serves the page at / and its files under /console/.
