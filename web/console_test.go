@@ -8,8 +8,6 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-var yamlText = "textarea" + named("YAML")
-
 func TestDesignRunAndCopySQL(t *testing.T) {
 	b := openTab(newSite(t, "").start())
 	before := b.read("spaces/sales.yaml")
@@ -20,9 +18,10 @@ func TestDesignRunAndCopySQL(t *testing.T) {
 	b.press("a.name", "sales")
 	b.see(".graph .node", "order_lines")
 	b.press("a", "New dataset")
-	b.until(`document.querySelector('#sources option[value="orders"]')`)
 	b.typeInto("[name=dataset]", "dear")
-	b.typeInto("[name=source]", "orders\r")
+	b.typeInto("[name=source]", "ord")
+	b.press(".suggestions > *", "orders")
+	b.confirm("Create")
 
 	b.press(named("Add id"), "")
 	b.see(named("Name of field 1"), "id")
@@ -34,17 +33,17 @@ func TestDesignRunAndCopySQL(t *testing.T) {
 	b.see(".preview td", "240.00")
 	b.see(".sql", "price > 5")
 	b.press(named("id is part of the key"), "")
-	b.see(named("Key"), "id")
+	b.see(named("Key 1"), "id")
 	b.choose("Target option", "append_update")
-	b.press("button", "Add step")
-	b.typeInto(named("YAML of step 1"), "filter: price < 100")
+	b.choose("Add a step", "filter")
+	b.typeInto(named("Filter of step 1"), "price < 100")
 	b.see(".preview [role=status]", "2 rows")
-	b.choose("Kind of step", "drop")
-	b.press("button", "Add step")
+	b.choose("Add a step", "drop")
+	b.typeInto(named("Drop 1 of step 2"), "price")
 	b.press(named("Move step 2 up"), "")
-	b.see(".step strong", "1. drop")
-	b.press(named("Step 1 is on"), "")
-	b.see(yamlText, "enabled: false")
+	b.see(".step strong", "1. Drop")
+	b.press(named("Switch of step 1"), "")
+	b.seeInEditor("enabled: false")
 
 	b.press("button", "Sample rows")
 	b.typeInto("dialog textarea", "id,price\r70,6\r71,60")
@@ -114,7 +113,7 @@ func TestFindTheFailingStatementAndCancel(t *testing.T) {
 	b.see("tbody tr", "codes")
 }
 
-func TestSearchFavouritesAndAChangedFile(t *testing.T) {
+func TestSearchAndFavourites(t *testing.T) {
 	b := openTab(newSite(t, "").start()).signIn()
 	b.press(named("Favourite sales"), "")
 	b.do(chromedp.Reload())
@@ -122,25 +121,6 @@ func TestSearchFavouritesAndAChangedFile(t *testing.T) {
 	b.do(chromedp.KeyEvent("/"))
 	b.typeInto("[type=search]:focus", "contac")
 	b.see("tbody tr:only-child", "reports")
-
-	b.visit("#/spaces/codes/design")
-	b.typeInto(named("Where"), "id > 1")
-	b.see(yamlText, "where: id > 1")
-	b.write("spaces/codes.yaml", "# someone else's\n"+b.read("spaces/codes.yaml"))
-	b.press("button", "Apply")
-	b.see("dialog", "has changed")
-	b.press("dialog button", "Close")
-	b.press("button", "Discard")
-	b.see(yamlText, "someone else's")
-	if strings.Contains(b.read("spaces/codes.yaml")+b.eval(element(yamlText, "")+".value"), "where") {
-		t.Error("the discarded edit is still there")
-	}
-
-	b.typeInto(yamlText, "datasets: {typed: {from: customers, fields: [name]}}")
-	b.see(named("Name of field 1"), "name")
-	b.see(".preview td", "Ada")
-	b.press("button", "Discard")
-	b.see(yamlText, "someone else's")
 }
 
 func TestMarkupStaysText(t *testing.T) {
@@ -164,7 +144,7 @@ rollback_on_failure: false
 		{dataset, "h1", "td .name"},
 		{dataset + "?tab=Result+rows", ".grid th", ".grid td"},
 		{dataset + "?tab=SQL", ".sql"},
-		{space + "/design", ".sheet pre", ".chip", ".preview td"},
+		{space + "/design", ".chip", ".preview td"},
 		{"#/runs", "td small"},
 		{"#/runs/1", "summary", ".notice"},
 		{"#/spaces/" + url.PathEscape(markup), ".empty"},
@@ -172,6 +152,9 @@ rollback_on_failure: false
 		b.visit(page[0])
 		for _, selector := range page[1:] {
 			b.see(selector, markup)
+		}
+		if strings.HasSuffix(page[0], "/design") {
+			b.seeInEditor(markup)
 		}
 		if found := b.eval(`document.querySelectorAll('b, img[src=x]').length`); found != "0" {
 			t.Errorf("%s has %s elements made from text", page[0], found)

@@ -3,13 +3,12 @@ package web
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/spec"
@@ -20,45 +19,52 @@ import (
 
 const draftPreviewRows = 100
 
-type draftEdit struct {
-	Text    string         `json:"text"`
-	Dataset string         `json:"dataset"`
-	Edit    *designer.Edit `json:"edit,omitempty"`
+type draftEdits struct {
+	// Path tells a SQL file from a YAML one.
+	Path  string          `json:"path"`
+	Text  string          `json:"text"`
+	Edits []designer.Edit `json:"edits,omitempty"`
 }
 
-type draftForm struct {
-	Text     string   `json:"text"`
-	Datasets []string `json:"datasets"`
-	// Form is null when the text has no such dataset.
-	Form *designer.Form `json:"form"`
+type editedDraft struct {
+	Text string         `json:"text"`
+	Tree *designer.Node `json:"tree"`
 }
 
-func (draftForm) TransformSchema(_ huma.Registry, s *huma.Schema) *huma.Schema {
-	return allowNull(s, "form")
-}
-
-func editDraft(_ *call, in *spaceBody[draftEdit]) (answer draftForm, err error) {
+func editDraft(c *call, in *spaceBody[draftEdits]) (editedDraft, error) {
 	draft := in.Body
 	if len(draft.Text) > spec.MaxFileSize {
-		return answer, refuse(http.StatusRequestEntityTooLarge, "the text is larger than the limit of %d MB", spec.MaxFileSize>>20)
+		return editedDraft{}, refuse(http.StatusRequestEntityTooLarge, "the text is larger than the limit of %d MB", spec.MaxFileSize>>20)
 	}
-	answer.Text = strings.ReplaceAll(draft.Text, "\r\n", "\n")
-	if draft.Edit != nil {
-		answer.Text, err = designer.Apply(answer.Text, draft.Dataset, *draft.Edit)
-	}
-	if err == nil {
-		answer.Datasets, answer.Form, err = designer.Read(answer.Text, draft.Dataset)
+	file, err := designer.Parse(draft.Path, strings.ReplaceAll(draft.Text, "\r\n", "\n"))
+	for _, edit := range draft.Edits {
+		if err == nil && c.ctx.Err() == nil {
+			file, err = file.Apply(edit)
+		}
 	}
 	if err != nil {
-		return answer, refuse(http.StatusUnprocessableEntity, "%v", err)
+		return editedDraft{}, refuse(http.StatusUnprocessableEntity, "%v", err)
 	}
-	return answer, nil
+	return editedDraft{file.Text, file.Root}, c.ctx.Err()
+}
+
+// draftOf returns the project with unsaved texts for some of a space's files. The caller closes it.
+func draftOf(c *call, folder spaceFolder, texts map[string]string) (*live.Version, diag.List, error) {
+	for path := range texts {
+		if err := folder.admit(path); err != nil {
+			return nil, nil, err
+		}
+	}
+	draft, mistakes := c.server.project.Draft(folder.Space, texts)
+	return draft, mistakes, nil
 }
 
 type draftQuestion struct {
-	Text    string `json:"text"`
-	Dataset string `json:"dataset"`
-	Dialect string `json:"dialect,omitempty"`
+	// Text stands in for the space's own file, and Files for any of its files, by path.
+	Text    string            `json:"text,omitempty"`
+	Files   map[string]string `json:"files,omitempty"`
+	Dataset string            `json:"dataset"`
+	Dialect string            `json:"dialect,omitempty"`
 	// Step stops the rows after that many steps.
 	Step *int `json:"step,omitempty"`
 	// Sample is CSV or JSON that takes the place of the from source.
@@ -78,17 +84,23 @@ type draftOutcome struct {
 
 func previewDraft(c *call, in *spaceBody[draftQuestion]) (answer draftOutcome, err error) {
 	question := in.Body
-	path, err := c.spaceFile(in.Space)
+	folder, err := c.spaceFolder(in.Space)
 	if err != nil {
 		return answer, err
 	}
-	draft, mistakes := c.server.project.Draft(path, question.Text)
+	texts := map[string]string{}
+	if question.Text != "" {
+		texts[folder.Path] = question.Text
+	}
+	maps.Copy(texts, question.Files)
+	draft, mistakes, err := draftOf(c, folder, texts)
+	if err != nil {
+		return answer, err
+	}
 	defer func() { err = errors.Join(err, draft.Close()) }()
 	failure := mistakes.Err()
 	if space := draft.Project.Space(in.Space); failure == nil && space != nil && space.Dataset(question.Dataset) != nil {
-		// An address that is half typed is somebody else's, and must not be sent the headers.
-		saved := addresses(c.version.Project.Spaces...)
-		answer.NeedsFetch = !question.Fetch && slices.ContainsFunc(addresses(space), func(address string) bool { return !slices.Contains(saved, address) })
+		answer.NeedsFetch = !question.Fetch && namesNewAddress(c.version.Project, space)
 		if !answer.NeedsFetch {
 			failure = c.tryDraft(draft, space.Dataset(question.Dataset), question, &answer)
 		}
@@ -98,6 +110,13 @@ func previewDraft(c *call, in *spaceBody[draftQuestion]) (answer draftOutcome, e
 	}
 	answer.Mistakes = mistakesIn(failure, draft.Secrets)
 	return answer, c.ctx.Err()
+}
+
+// namesNewAddress reports whether a draft has a URL that no saved file does.
+// An address that is half typed is somebody else's, and must not be sent the headers.
+func namesNewAddress(saved *spec.Project, draft *spec.Space) bool {
+	known := addresses(saved.Spaces...)
+	return slices.ContainsFunc(addresses(draft), func(address string) bool { return !slices.Contains(known, address) })
 }
 
 func addresses(spaces ...*spec.Space) (found []string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/quern-dev/quern/web/designer"
+	"github.com/quern-dev/quern/web/live"
 )
 
 // description is the part of OpenAPI that the test reads.
@@ -32,7 +33,9 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 		"startRun":     `{"full_refresh": true}`,
 		"pushRows":     `[{"id": 1, "note": null}]`,
 		"putFile":      asJSON(fileChange{&file.Text, file.Revision}),
-		"editDraft":    asJSON(draftEdit{file.Text, "contacts", &designer.Edit{Action: "add_step", Value: "filter: id > 1"}}),
+		"putFiles":     asJSON(fileChanges{Files: []live.Change{{Path: "spaces/reports/one.sql", Text: "select 1 as n"}}}),
+		"editDraft":    asJSON(draftEdits{file.Path, file.Text, []designer.Edit{{Action: designer.Rename, Path: []int{0, 0}, Key: "people"}}}),
+		"draftColumns": `{"definition": {"kind": "map", "items": [{"kind": "text", "key": "from", "text": "orders"}]}}`,
 		"previewDraft": asJSON(draftQuestion{Text: file.Text, Dataset: "contacts"}),
 	}
 	served := s.get("/api/v1/openapi.json")

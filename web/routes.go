@@ -66,14 +66,23 @@ func (s *Server) addRoutes(mux *http.ServeMux) *huma.OpenAPI {
 	add(r, route{pattern: "GET " + dataset + "/preview", name: "getPreview",
 		summary: "Works out a dataset's first rows and writes nothing."}, getPreview)
 
+	add(r, route{pattern: "GET " + space + "/files", name: "listFiles",
+		summary: "A space's own file and those in its folder, with the datasets of each."}, listFiles)
+	add(r, route{pattern: "PUT " + space + "/files", name: "putFiles",
+		summary: "Checks the project with some new texts, and writes them. It is 409 unless each file is at the revision given, or is new and none is; " +
+			"422 if the space would stop working; and 424, unless forced, if there would be other new mistakes."}, putFiles)
 	add(r, route{pattern: "GET " + space + "/file", name: "getFile",
-		summary: "A space's YAML as it is on disk."}, getFile)
+		summary: "One of a space's files as it is on disk."}, getFile)
 	add(r, route{pattern: "PUT " + space + "/file", name: "putFile",
-		summary: "Writes a space's YAML. It is 409 unless the file is at the revision given, or is new and none is."}, putFile)
-	add(r, route{pattern: "POST " + space + "/draft/form", name: "editDraft",
-		summary: "Makes an edit in unsaved YAML, and reads a dataset of it as a form."}, editDraft)
+		summary: "Writes a space's own file, as putFiles does."}, putFile)
+	add(r, route{pattern: "GET /api/v1/vocabulary", name: "getVocabulary",
+		summary: "The keys of a space and the names of the functions, for editors."}, getVocabulary)
+	add(r, route{pattern: "POST " + space + "/draft/edit", name: "editDraft",
+		summary: "Makes edits in a file's unsaved text, and reads its YAML as a tree."}, editDraft)
+	add(r, route{pattern: "POST " + space + "/draft/columns", name: "draftColumns",
+		summary: "The columns that a dataset's definition would give, among unsaved files."}, draftColumns)
 	add(r, route{pattern: "POST " + space + "/draft/preview", name: "previewDraft",
-		summary: "The mistakes, SQL and rows of a dataset in unsaved YAML."}, previewDraft)
+		summary: "The mistakes, SQL and rows of a dataset in unsaved files."}, previewDraft)
 	return description
 }
 

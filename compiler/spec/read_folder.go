@@ -75,21 +75,34 @@ func readSQLFile(r *reader, files projectFiles) *Dataset {
 	return readDataset(r, name, keys)
 }
 
+// FindHeader returns the offsets of the marks around a SQL file's keys. The first is -1 if the file has no keys,
+// and the second if their comment never ends.
+func FindHeader(text string) (start, end int) {
+	start = len(text) - len(strings.TrimLeft(text, " \t\n"))
+	if !strings.HasPrefix(text[start:], HeaderStart) || banner.MatchString(text[start:]) {
+		return -1, -1
+	}
+	keys, _, closed := strings.Cut(text[start+len(HeaderStart):], HeaderEnd)
+	if !closed {
+		return start, -1
+	}
+	return start, start + len(HeaderStart) + len(keys)
+}
+
 // parseHeader returns the YAML in a SQL file's first comment, and the offset at which the query starts.
 func (p *parser) parseHeader() (header *node, queryStart int) {
 	text := p.file.Text
-	start := len(text) - len(strings.TrimLeft(text, " \t\n"))
-	if !strings.HasPrefix(text[start:], HeaderStart) || banner.MatchString(text[start:]) {
+	start, end := FindHeader(text)
+	if start < 0 {
 		return &node{}, 0
 	}
-	keys, query, closed := strings.Cut(text[start+len(HeaderStart):], HeaderEnd)
-	if !closed {
+	if end < 0 {
 		p.fail(textFrom(p.file, start).Pos, "this comment holds the dataset's keys, and must end with %s", HeaderEnd)
 		return &node{kind: badNode}, len(text)
 	}
 	// Spaces stand in for the mark, so that every key keeps its line and column.
 	lead := strings.ReplaceAll(text[:start], "\t", " ") + strings.Repeat(" ", len(HeaderStart))
-	return p.parseText(lead + keys), len(text) - len(query)
+	return p.parseText(lead + text[len(lead):end]), end + len(HeaderEnd)
 }
 
 // textFrom returns a file's text from an offset on, without the space around it.

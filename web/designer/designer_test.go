@@ -2,12 +2,12 @@ package designer_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"github.com/quern-dev/quern/compiler/spec"
@@ -18,148 +18,255 @@ const commented = `# Sales marts
 datasets:
   d:   # the lines
     from: {table: lines, as: l}  # root
+    # only real ones
+    where: qty > 0  # no returns
     fields:
       # the key
       - l.id
       - price   # in euros
       - net: price * qty
+      - code: {default: "0"}
     steps:
       - filter: net > 0  # no refunds
       # tidy
-      - drop: [price]
+      - enabled: false # for now
+        drop: [price]
     key: [id]
 
   # about the other
-  other: {from: é, fields: [a, b]}
+  other:
+    from:
+      sql: |  # by hand
+        select 1
+        # one
+    where: a
+      # too deep
+    fields: [a, b]
 `
 
-type edit = designer.Edit
+type (
+	edit = designer.Edit
+	node = designer.Node
+)
+
+func text(value string) *node { return &node{Kind: designer.Text, Text: value} }
+
+func keyed(key string, value *node) *node {
+	value.Key = key
+	return value
+}
+
+func inline(kind designer.Kind, items ...*node) *node { return &node{Kind: kind, Items: items} }
+
+func block(kind designer.Kind, items ...*node) *node {
+	return &node{Kind: kind, Items: items, Block: true}
+}
+
+// apply makes an edit at a place such as datasets/d/fields/1.
+func apply(path, content, place string, e edit) (string, error) {
+	file, err := designer.Parse(path, content)
+	if err != nil {
+		return "", err
+	}
+	n := file.Root
+	for _, step := range strings.FieldsFunc(place, func(char rune) bool { return char == '/' }) {
+		at := slices.IndexFunc(n.Items, func(item *node) bool { return item.Key == step })
+		if at < 0 {
+			at = int(step[0] - '0')
+		}
+		e.Path, n = append(e.Path, at), n.Items[at]
+	}
+	file, err = file.Apply(e)
+	if err != nil {
+		return "", err
+	}
+	return file.Text, nil
+}
+
+func replace(value *node) edit { return edit{Action: designer.Replace, Value: value} }
+
+func add(value *node) edit { return edit{Action: designer.Add, Value: value} }
+
+var remove, clear, swap = edit{Action: designer.Remove}, edit{Action: designer.Clear}, edit{Action: designer.Swap}
 
 func TestEditsChangeOnlyTheirOwnText(t *testing.T) {
 	for _, c := range []struct {
-		dataset  string
+		place    string
 		edit     edit
 		old, new string
 	}{
-		{"d", edit{Action: "set_source", Name: "table", Value: "Order Details"}, "table: lines", "table: Order Details"},
-		{"d", edit{Action: "set_source", Name: "file", Value: "a,b.csv"}, "{table: lines, as: l}", `{file: "a,b.csv"}`},
-		{"d", edit{Action: "set_where", Value: "a # 1"}, "# root\n", "# root\n    where: \"a # 1\"\n"},
-		{"d", edit{Action: "set_option", Value: "history"}, "[id]\n", "[id]\n    target: {option: history}\n"},
-		{"d", edit{Action: "set_key"}, "    key: [id]\n", ""},
-		{"d", edit{Action: "add_fields", Values: []string{"qty", "Unit Price"}}, "qty\n", "qty\n      - qty\n      - Unit Price\n"},
-		{"d", edit{Action: "add_fields", Values: []string{"o.id"}}, "qty\n", "qty\n      - o_id: {source: o.id}\n"},
-		{"d", edit{Action: "set_field", Index: 1, Name: "criteria", Value: "> 5"}, "- price ", `- price: {criteria: "> 5"} `},
-		{"d", edit{Action: "set_field", Index: 1, Name: "criteria", Value: `["a, b", 007]`}, "- price ", `- price: {criteria: ["a, b", 007]} `},
-		{"d", edit{Action: "set_field", Name: "function", Value: "abs(#)"}, "- l.id", `- id: {source: l.id, function: "abs(#)"}`},
-		{"d", edit{Action: "set_field", Index: 2, Name: "function", Value: "round(price, 2)"}, "price * qty", "round(price, 2)"},
-		{"d", edit{Action: "remove_field", Index: 1}, "      - price   # in euros\n", ""},
-		{"d", edit{Action: "disable_step"}, "refunds\n", "refunds\n        enabled: false\n"},
-		{"d", edit{Action: "set_step", Index: 1, Value: "if: a\nthen:\n  - drop: [b]"}, "drop: [price]", "if: a\n        then:\n          - drop: [b]"},
-		{"d", edit{Action: "move_step", Index: 1}, "      - filter: net > 0  # no refunds\n      # tidy\n      - drop: [price]\n",
-			"      # tidy\n      - drop: [price]\n      - filter: net > 0  # no refunds\n"},
-		{"other", edit{Action: "add_step", Value: "filter: a in (1, 2)"}, "[a, b]", `[a, b], steps: [{filter: "a in (1, 2)"}]`},
-		{"other", edit{Action: "remove_field", Index: 1}, "[a, b]", "[a]"},
-		{"new", edit{Action: "add_dataset", Name: "name", Value: "d"}, "b]}\n", "b]}\n  new:\n    from: d\n"},
+		{"d/from/table", replace(text("Order Details")), "table: lines", "table: Order Details"},
+		{"d/from/table", edit{Action: designer.Rename, Key: "file"}, "table: lines", "file: lines"},
+		{"d/from", add(keyed("join", block(designer.List, inline(designer.Map, keyed("cross", text("a,b")))))), "# root\n", "# root\n    join:\n      - {cross: \"a,b\"}\n"},
+		{"d/where", replace(text("a # 1")), "qty > 0", `"a # 1"`},
+		{"d/where", replace(text("a is null\n\nand b")), "qty > 0  # no returns\n", "|-  # no returns\n      a is null\n\n      and b\n"},
+		{"d/where", clear, "where: qty > 0  # no returns", "# no returns"},
+		{"d/where", remove, "    # only real ones\n    where: qty > 0  # no returns\n", ""},
+		{"d/key/0", clear, "[id]", "[]"},
+		{"d/fields/1", replace(block(designer.Map, keyed("price", inline(designer.Map, keyed("criteria", text("> 5")))))), "- price ", `- price: {criteria: "> 5"} `},
+		{"d/fields/2", add(text("Unit Price")), "qty\n", "qty\n      - Unit Price\n"},
+		{"d/fields/3/code/default", replace(text("1")), `"0"`, `"1"`},
+		{"d/fields/1", remove, "      - price   # in euros\n", ""},
+		{"d/steps/0/filter", add(keyed("enabled", text("false"))), "refunds\n", "refunds\n        enabled: false\n"},
+		{"d/steps/1/enabled", clear, "- enabled: false # for now\n        drop", "# for now\n      - drop"},
+		{"d/steps/0", swap, "      - filter: net > 0  # no refunds\n      # tidy\n      - enabled: false # for now\n        drop: [price]\n",
+			"      # tidy\n      - enabled: false # for now\n        drop: [price]\n      - filter: net > 0  # no refunds\n"},
+		{"other/from/sql", replace(text("select 2")), "select 1\n        # one", "select 2"},
+		{"other/from/sql", replace(text("select 2\n  from t")), "select 1\n        # one", "select 2\n          from t"},
+		{"other/where", replace(text("a\nor b")), "where: a\n", "where: \"a\\nor b\"\n"},
+		{"other/fields/1", remove, "[a, b]", "[a]"},
 	} {
-		got, err := designer.Apply(commented, c.dataset, c.edit)
+		got, err := apply("s.yaml", commented, "datasets/"+c.place, c.edit)
 		if diff := cmp.Diff(strings.Replace(commented, c.old, c.new, 1), got); err != nil || diff != "" {
-			t.Errorf("%+v: %v\n%s", c.edit, err, diff)
+			t.Errorf("%s at %s: %v\n%s", c.edit.Action, c.place, err, diff)
 		}
 	}
 }
 
 func TestAReplacedValueLeavesItsComments(t *testing.T) {
-	got, err := designer.Apply("datasets:\n  d:\n    from: t\n    key:  # why\n    - a # first\n    - '#b'\n", "d", edit{Action: "set_key", Values: []string{"c"}})
-	if want := "datasets:\n  d:\n    from: t\n    # why\n    # first\n    key: [c]\n"; err != nil || got != want {
+	got, err := apply("s.yaml", "d:\n  key:  # why\n  - a # first\n  - '#b'\n", "d/key", replace(inline(designer.List, text("c"))))
+	if want := "d:\n  # why\n  # first\n  key: [c]\n"; err != nil || got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-func TestTheFirstDataset(t *testing.T) {
-	for text, before := range map[string]string{"": "", "# new": "# new\n", "datasets:\n": "", "datasets: {}\n": "", "schema: s\n": "schema: s\n"} {
-		got, err := designer.Apply(text, "d", edit{Action: "add_dataset", Name: "name", Value: "t"})
-		if want := before + "datasets:\n  d:\n    from: t\n"; err != nil || got != want {
-			t.Errorf("%q gave %q, %v", text, got, err)
+func TestTheFirstKeyOfAFile(t *testing.T) {
+	for content, before := range map[string]string{"": "", "# new": "# new\n"} {
+		got, err := apply("s.yaml", content, "", replace(block(designer.Map, keyed("schema", text("s")))))
+		if want := before + "schema: s\n"; err != nil || got != want {
+			t.Errorf("%q gave %q, %v", content, got, err)
 		}
 	}
 }
 
-func TestRefusedEdits(t *testing.T) {
-	const anchored = "datasets:\n  a: &a {from: t, fields: &f [x]}\n  b: {from: t, fields: *f}\n  c: {<<: *a}\n"
+func TestTheKeysOfASQLFile(t *testing.T) {
+	const keyedQuery = "/*---\nkey: [n]\n---*/\nselect 1 as n\n"
+	key := keyed("key", inline(designer.List, text("n")))
 	for _, c := range []struct {
-		text, dataset string
-		edit          edit
-		want          string
+		content, place string
+		edit           edit
+		want           string
 	}{
-		{anchored, "b", edit{Action: "remove_field"}, "anchor"},
-		{anchored, "c", edit{Action: "add_fields", Values: []string{"y"}}, "anchor"},
-		{commented, "D", edit{Action: "add_dataset", Name: "name"}, "already has"},
-		{commented, "d", edit{Action: "add_fields", Values: []string{"PRICE"}}, "already has"},
-		{commented, "d", edit{Action: "move_step", To: 2}, "no entry 2"},
-		{commented, "d", edit{Action: "set_step", Value: "filter: [a"}, "a step is YAML"},
-		{commented, "d", edit{Action: "explode"}, "unknown action"},
-		{"datasets: [", "d", edit{Action: "set_where"}, "cannot be read"},
+		{"select 1 as n\n", "", replace(block(designer.Map, key)), keyedQuery},
+		{"/*--- a title ---*/ select 1", "", replace(block(designer.Map, key)), "/*---\nkey: [n]\n---*/\n/*--- a title ---*/ select 1"},
+		{keyedQuery, "key", clear, "select 1 as n\n"},
+		{keyedQuery, "key/0", add(text("m")), strings.Replace(keyedQuery, "[n]", "[n, m]", 1)},
+		{"\n/*--- key: n ---*/ select 1", "key", add(keyed("limit", text("1"))), "\n/*--- key: n \n      limit: 1---*/ select 1"},
 	} {
-		if _, err := designer.Apply(c.text, c.dataset, c.edit); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%+v: got %v, want %q", c.edit, err, c.want)
+		if got, err := apply("d.sql", c.content, c.place, c.edit); err != nil || got != c.want {
+			t.Errorf("%q gave %q, %v", c.content, got, err)
+		}
+	}
+}
+
+const anchored = "datasets:\n  a: &a {from: &t t, fields: &f [x]}\n  b: {from: *t, fields: *f}\n  c: {<<: *a, limit: 1}\n"
+
+func TestAnAnchorOutlivesAnEditOfItsValue(t *testing.T) {
+	got, err := apply("s.yaml", anchored, "datasets/a/from", replace(text("u")))
+	if want := strings.Replace(anchored, "&t t", "&t u", 1); err != nil || got != want {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestRefusedEdits(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	for i := range 9 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
+	}
+	for _, c := range []struct {
+		path, content, place string
+		edit                 edit
+		want                 string
+	}{
+		{"s.yaml", anchored, "datasets/b/fields/0", remove, "anchor"},
+		{"s.yaml", anchored, "datasets/c/from", replace(text("u")), "anchor"},
+		{"s.yaml", anchored, "datasets/a/fields", remove, "in the editor"},
+		{"s.yaml", commented, "datasets/d/steps/1", swap, "does not apply"},
+		{"s.yaml", commented, "", edit{Action: designer.Remove, Path: []int{7}}, "nothing at"},
+		{"s.yaml", commented, "", replace(inline(designer.List, nil)), "needs a kind"},
+		{"s.yaml", commented, "", edit{Action: "explode"}, "unknown action"},
+		{"s.yaml", "datasets: [", "", remove, "cannot be read"},
+		{"s.yaml", bomb, "", remove, "too many values"},
+		{"d.sql", "/*---\nkey: a\nselect 1", "", remove, "must end with"},
+		{"d.sql", "/*---\nkey: a\n---*/ select 1", "key", replace(text("a ---*/ b")), "in the editor"},
+	} {
+		if _, err := apply(c.path, c.content, c.place, c.edit); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s at %s: got %v, want %q", c.edit.Action, c.place, err, c.want)
 		}
 	}
 }
 
 var layouts = []string{
-	commented,
-	"# Sales marts\ndatasets: {d: {from: t, fields: [a, b: {criteria: x}, ], steps: [filter: a]}, other: {from: é}}",
-	"# Sales marts\ndatasets:\n  d:\n    from:\n      sql: |\n        select 1\n        # one\n    fields:\n    - a:\n        criteria: 'it''s'\n        function: >\n          upper(\n          #)\n    steps:\n    - enabled: false\n      filter: a\n        > 1\n  other: {from: é}",
-	"# Sales marts\ndatasets:\n  other: {from: é}\n  d:\n    from: t\n    fields: [  # all\n      a,  # one\n      b,\n    ]\n    steps: &s\n      -\n        drop: [a]\n",
+	strings.Replace(commented, "      # too deep\n", "", 1),
+	"# Sales marts\ndatasets: {d: {from: é, fields: [a, b: {criteria: x}, ], steps: [filter: a]}, other: {from: é}}",
+	"# Sales marts\ndatasets:\n  d:\n    from:\n      sql: | # by hand\n        select 1\n    fields:\n    - a:\n        criteria: 'it''s'\n        function: >\n          upper(\n          #)\n    steps:\n    - enabled: false\n      filter: a\n        > 1\n  other: {from: é}",
+	"# Sales marts\ndatasets:\n  other: {from: é}\n  d:\n    from: t\n    fields: [  # all\n      a,  # first\n      b,\n    ]\n    steps: &s\n      -\n        drop: [a]\n",
 }
 
-// TestAnyEditsReadBack makes edits both to a text and to its form. The two must agree, and the loader with them.
-func TestAnyEditsReadBack(t *testing.T) {
-	awkward := rapid.SampledFrom([]string{"> 5", "a: b", "round(#, 2)", "x #y", `"q"`, "it's", "{{t}}", "007", "é, ü", "a\nb", "*a", "- x", "<b>"})
+var (
+	awkward = rapid.SampledFrom([]string{"", "> 5", "a: b", "round(#, 2)", "x #y", `"q"`, "it's", "{{t}}", "007", "é, ü", "a\nb", " a\n\tb ", "*a", "- x", "<<", "$1"})
+	comment = regexp.MustCompile(`# (?:[A-Za-z]+ ?)+`)
+)
+
+func drawValue(t *rapid.T, depth int) *node {
+	kind := rapid.SampledFrom([]designer.Kind{designer.Text, designer.Text, designer.List, designer.Map}).Draw(t, "kind")
+	if kind == designer.Text || depth == 0 {
+		return text(awkward.Draw(t, "text"))
+	}
+	n := &node{Kind: kind, Block: rapid.Bool().Draw(t, "block")}
+	for i := range rapid.IntRange(0, 2).Draw(t, "items") {
+		n.Items = append(n.Items, drawValue(t, depth-1))
+		if kind == designer.Map {
+			n.Items[i].Key = fmt.Sprint("k", i)
+		}
+	}
+	return n
+}
+
+// TestAnyEditCanBeMadeAndKeepsTheComments relies on Apply, which fails unless the new text holds what was asked for.
+func TestAnyEditCanBeMadeAndKeepsTheComments(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.SampledFrom(layouts).Draw(t, "layout")
-		_, want, _ := designer.Read(text, "d")
-		for n := range 8 {
-			value, name := awkward.Draw(t, "value"), fmt.Sprint("f", n)
-			field, step := rapid.IntRange(0, max(len(want.Fields)-1, 0)).Draw(t, "field"), rapid.IntRange(0, max(len(want.Steps)-1, 0)).Draw(t, "step")
-			var e edit
-			switch choice := rapid.IntRange(0, 10).Draw(t, "choice"); {
-			case choice == 0:
-				e, want.Where = edit{Action: "set_where", Value: value}, value
-			case choice == 1 || choice <= 6 && len(want.Fields) == 0:
-				e, want.Fields = edit{Action: "add_fields", Values: []string{name}}, append(want.Fields, designer.Field{Name: name, Source: name})
-			case choice == 2:
-				e, want.Fields[field].Function = edit{Action: "set_field", Index: field, Name: "function", Value: value}, value
-			case choice == 3 && want.Fields[field].Source != "":
-				e, want.Fields[field].Criteria = edit{Action: "set_field", Index: field, Name: "criteria"}, ""
-			case choice <= 4:
-				e, want.Fields[field].Name = edit{Action: "set_field", Index: field, Name: "name", Value: name}, name
-			case choice == 5:
-				e, want.Fields = edit{Action: "remove_field", Index: field}, slices.Delete(want.Fields, field, field+1)
-			case choice == 6:
-				e, want.Fields[0], want.Fields[field] = edit{Action: "move_field", Index: field}, want.Fields[field], want.Fields[0]
-			case choice == 7 || len(want.Steps) == 0:
-				e, want.Steps = edit{Action: "add_step", Value: fmt.Sprintf("set:\n  x: %q", value)}, append(want.Steps, designer.Step{Verb: "set", Enabled: true})
-			case choice == 8:
-				e = edit{Action: map[bool]string{true: "disable_step", false: "enable_step"}[want.Steps[step].Enabled], Index: step}
-				want.Steps[step].Enabled = !want.Steps[step].Enabled
-			case choice == 9:
-				e, want.Steps = edit{Action: "remove_step", Index: step}, slices.Delete(want.Steps, step, step+1)
-			default:
-				e, want.Steps[0], want.Steps[step] = edit{Action: "move_step", Index: step}, want.Steps[step], want.Steps[0]
+		file, _ := designer.Parse("s.yaml", rapid.SampledFrom(layouts).Draw(t, "layout"))
+		for range 8 {
+			parent, n, e := file.Root, file.Root.Items[0], edit{Path: []int{0}}
+			for len(n.Items) > 0 && (len(e.Path) < 2 || rapid.IntRange(0, 3).Draw(t, "deeper") > 0) {
+				at := rapid.IntRange(0, len(n.Items)-1).Draw(t, "item")
+				parent, n, e.Path = n, n.Items[at], append(e.Path, at)
 			}
-			edited, err := designer.Apply(text, "d", e)
+			actions := []designer.Action{designer.Replace}
+			if parent != file.Root {
+				actions = append(actions, designer.Add, designer.Clear, designer.Remove)
+			}
+			if n != parent.Items[len(parent.Items)-1] {
+				actions = append(actions, designer.Swap)
+			}
+			e.Value = drawValue(t, 2)
+			if parent.Kind == designer.Map {
+				e.Key = awkward.Filter(func(key string) bool { return key != "<<" }).Draw(t, "key")
+				e.Value.Key, actions = e.Key, append(actions, designer.Rename)
+			}
+			e.Action = rapid.SampledFrom(actions).Draw(t, "action")
+			edited, err := file.Apply(e)
 			if err != nil {
-				t.Fatalf("%+v on\n%s\n%v", e, text, err)
+				t.Fatalf("%s %q %s at %v on\n%s\n%v", e.Action, e.Key, e.Value.YAML(), e.Path, file.Text, err)
 			}
-			_, got, _ := designer.Read(edited, "d")
-			diff := cmp.Diff(want, got, cmpopts.IgnoreFields(designer.Step{}, "YAML"), cmpopts.IgnoreFields(designer.Form{}, "Key"))
-			space, mistakes := spec.ReadSpace("spaces/s.yaml", []byte(edited))
-			if diff != "" || len(mistakes) > 0 || !strings.HasPrefix(edited, "# Sales marts\n") ||
-				space.Dataset("d").Where.Value != want.Where || space.Dataset("other").From.Name.Value != "é" {
-				t.Fatalf("%+v on\n%s\ngave\n%s\n%s%v", e, text, edited, diff, mistakes)
+			for _, kept := range comment.FindAllString(file.Text, -1) {
+				if e.Action != designer.Remove && kept != "# one" && strings.Count(edited.Text, kept) != strings.Count(file.Text, kept) {
+					t.Fatalf("%s at %v on\n%s\nmislaid %q:\n%s", e.Action, e.Path, file.Text, kept, edited.Text)
+				}
 			}
-			text = edited
+			file = edited
+		}
+	})
+}
+
+func TestTheLoaderReadsWhatWasTyped(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		typed := awkward.Filter(func(value string) bool { return value != "" }).Draw(t, "where")
+		edited, err := apply("s.yaml", commented, "datasets/d/where", replace(text(typed)))
+		space, mistakes := spec.ReadSpace("spaces/s.yaml", []byte(edited))
+		if err != nil || len(mistakes) > 0 || space.Dataset("d").Where.Value != typed {
+			t.Fatalf("%q gave\n%s\n%v %v", typed, edited, err, mistakes)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/spec/yamledit"
@@ -72,25 +73,59 @@ func (p *Project) Read(path string) (text, revision string, err error) {
 	return text, revisionOf(content), err
 }
 
-// Write replaces a file that is still at a revision, or with no revision creates it, and returns the new revision.
-// The file appears whole or not at all, and keeps its line endings, byte order mark, permissions and link.
-func (p *Project) Write(path, text, revision string) (string, error) {
+// Paths lists a space's own file, whether it exists or not, and then those in its folder.
+func (p *Project) Paths(space *spec.Space) []string {
+	inFolder := slices.DeleteFunc(spec.SpaceFiles(p.config.Dir), func(path string) bool { return path == space.Path || !space.Owns(path) })
+	return append([]string{space.Path}, inFolder...)
+}
+
+// Change is a new text for a file that is still at a revision, or with no revision for one that does not exist yet.
+type Change struct {
+	Path     string `json:"path"`
+	Text     string `json:"text"`
+	Revision string `json:"revision,omitempty"`
+}
+
+// Verify fails with ErrChanged unless every file is the one that its change started from.
+func (p *Project) Verify(changes []Change) error {
+	_, err := p.encode(changes)
+	return err
+}
+
+// Write makes changes that Verify passes, and returns the new revisions.
+// Each file appears whole or not at all, and keeps its line endings, byte order mark, permissions and link.
+func (p *Project) Write(changes []Change) (revisions []string, err error) {
 	p.saving.Lock()
 	defer p.saving.Unlock()
-	name := filepath.Join(p.config.Dir, path)
-	old, err := readFile(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && revision == "":
-		err = nil
-	case errors.Is(err, fs.ErrNotExist), err == nil && revision != revisionOf(old):
-		err = ErrChanged
-	}
+	contents, err := p.encode(changes)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	content, err := yamledit.Encode(text, old)
-	if err != nil {
-		return "", err
+	for i, content := range contents {
+		if err := atomicfile.Write(filepath.Join(p.config.Dir, changes[i].Path), content); err != nil {
+			return nil, err
+		}
+		revisions = append(revisions, revisionOf(content))
 	}
-	return revisionOf(content), atomicfile.Write(name, content)
+	return revisions, nil
+}
+
+// encode returns the content that each change would give its file.
+func (p *Project) encode(changes []Change) (contents [][]byte, err error) {
+	for _, change := range changes {
+		old, err := readFile(filepath.Join(p.config.Dir, change.Path))
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && change.Revision == "":
+		case errors.Is(err, fs.ErrNotExist), err == nil && change.Revision != revisionOf(old):
+			return nil, fmt.Errorf("%s: %w", change.Path, ErrChanged)
+		case err != nil:
+			return nil, err
+		}
+		content, err := yamledit.Encode(change.Text, old)
+		if err != nil {
+			return nil, err
+		}
+		contents = append(contents, content)
+	}
+	return contents, nil
 }

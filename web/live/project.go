@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -74,12 +76,19 @@ func (p *Project) Mistakes() diag.List {
 	return p.mistakes
 }
 
-// Draft returns the project as it would be with another text for one file. The caller closes it.
-func (p *Project) Draft(path, text string) (*Version, diag.List) {
+// Draft returns the project as it would be with a space's files as they are on disk, and other texts for some, by path.
+// The caller closes it.
+func (p *Project) Draft(space *spec.Space, texts map[string]string) (*Version, diag.List) {
 	current := p.Acquire()
 	defer current.Release()
 	files := maps.Clone(current.files)
-	files[path] = []byte(text)
+	maps.DeleteFunc(files, func(path string, _ []byte) bool { return space.Owns(path) })
+	if _, err := os.Lstat(filepath.Join(p.config.Dir, space.Path)); err != nil {
+		files[space.Path] = []byte{} // A new space is empty so far.
+	}
+	for path, text := range texts {
+		files[path] = []byte(text)
+	}
 	draft, mistakes := p.config.load(files)
 	draft.SchemaAge = 0
 	return draft, mistakes

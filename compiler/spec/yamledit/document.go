@@ -31,12 +31,17 @@ type Node struct {
 	Text string
 	// Children are a list's items or a mapping's values. An alias has those of its anchor.
 	Children []*Node
+	// Line and Column are where the node starts, counted from 1.
+	Line, Column int
 
 	kind   yaml.Kind
 	parent *Node
 	// flow is true for a collection in brackets, and bare for the mapping in [a: b].
 	flow, bare, alias bool
-	start, end        int
+	style             yaml.Style
+	anchor            string
+	// body is past the anchor and the tag.
+	start, body, end int
 }
 
 // Parse reads the first document of a text.
@@ -103,13 +108,8 @@ func (n *Node) IsAlias() bool { return n != nil && n.alias }
 // IsShared reports whether the node is an alias, or a mapping that merges others in.
 func (n *Node) IsShared() bool { return n.IsAlias() || n.Get("<<") != nil }
 
-// Source returns a node as written, with later lines moved left as far as its first.
-func (d *Document) Source(n *Node) string {
-	return strings.ReplaceAll(d.text[n.start:n.end], "\n"+strings.Repeat(" ", d.column(n.start)), "\n")
-}
-
-// Line returns the line on which a node's entry starts, counted from 1.
-func (d *Document) Line(n *Node) int { return strings.Count(d.text[:n.first()], "\n") + 1 }
+// IsBlock reports whether the node is a scalar that is written below a | or a >.
+func (n *Node) IsBlock() bool { return n != nil && n.style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 }
 
 // first is where the node's entry starts: at its key, if it has one.
 func (n *Node) first() int {
@@ -124,6 +124,7 @@ func (n *Node) inFlow() bool { return n.parent != nil && n.parent.flow }
 func (d *Document) build(source *yaml.Node, parent *Node, anchors map[*yaml.Node]*Node) *Node {
 	n := &Node{kind: source.Kind, Text: source.Value, parent: parent, start: d.offset(source.Line, source.Column)}
 	body := d.pastProperties(source, n.start)
+	n.Line, n.Column, n.style, n.anchor, n.body = source.Line, source.Column, source.Style, source.Anchor, body
 	switch source.Kind {
 	case yaml.AliasNode:
 		n.alias, n.end = true, n.start+len("*")+len(source.Value)

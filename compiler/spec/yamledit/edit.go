@@ -5,64 +5,46 @@ import (
 	"strings"
 )
 
-// Replace returns the text with another value in a node's place. Comments inside the old value move above the new one,
-// unless that is Raw, which stands for the node's whole Source.
+// Replace returns the text with another value in a node's place. A comment beside the old value stays beside the first line
+// of the new one, and those inside it move above.
 func (d *Document) Replace(n *Node, value Value) string {
 	start, written := n.start, indent(value.render(n.inFlow()), d.column(n.start))
-	if n.Key != nil {
+	switch {
+	case n.Key != nil:
 		start, written = d.pastColon(n.Key), indent(afterColon(value, n.inFlow()), d.column(n.Key.start))
+		if n.anchor != "" {
+			written = " &" + n.anchor + written
+		}
 		if start == n.Key.end {
 			written = ":" + written
 		}
-	} else if n.IsEmpty() {
+	case n.IsEmpty():
 		written = " " + written
+	case n.anchor != "":
+		written = "&" + n.anchor + " " + written
 	}
-	above := d.lineStart(start)
-	var kept strings.Builder
-	if _, raw := value.(Raw); !raw {
-		line := d.text[above:]
-		for _, comment := range d.comments(n, start) {
-			kept.WriteString(line[:len(line)-len(strings.TrimLeft(line, " "))] + comment + "\n")
-		}
+	inside, end := d.comments(n, start), n.end
+	beside := d.text[end:d.lineEnd(end)]
+	if header := d.headerComment(n); header != "" {
+		inside, beside = inside[:len(inside)-1], header
 	}
-	end := n.end
-	if strings.HasPrefix(written, "\n") { // a comment beside the old value stays beside the key
+	if !n.inFlow() {
 		end = d.lineEnd(end)
-		written = d.text[n.end:end] + written
+		firstLine := strings.IndexByte(written+"\n", '\n')
+		written = written[:firstLine] + beside + written[firstLine:]
+	}
+	return d.splice(start, end, written, inside)
+}
+
+// splice returns the text with other text for a stretch, and with comments above the line on which that starts.
+func (d *Document) splice(start, end int, written string, comments []string) string {
+	above := d.lineStart(start)
+	margin := d.text[above : len(d.text)-len(strings.TrimLeft(d.text[above:], " "))]
+	var kept strings.Builder
+	for _, comment := range comments {
+		kept.WriteString(margin + comment + "\n")
 	}
 	return d.text[:above] + kept.String() + d.text[above:start] + written + d.text[end:]
-}
-
-// comments returns the comments from an offset to a node's end: what follows a # outside the scalars.
-func (d *Document) comments(n *Node, from int) (comments []string) {
-	scan := func(to int) { comments = append(comments, commentsIn(d.text[from:max(from, to)])...) }
-	var visit func(*Node)
-	visit = func(n *Node) {
-		if n.alias || !n.IsMapping() && !n.IsList() {
-			scan(n.start)
-			from = n.end
-			return
-		}
-		for _, child := range n.Children {
-			if child.Key != nil {
-				visit(child.Key)
-			}
-			visit(child)
-		}
-	}
-	visit(n)
-	scan(n.end)
-	return comments
-}
-
-// commentsIn returns the comments in a stretch that holds no scalar.
-func commentsIn(stretch string) (comments []string) {
-	for line := range strings.Lines(stretch) {
-		if at := strings.IndexByte(line, '#'); at >= 0 {
-			comments = append(comments, strings.TrimSpace(line[at:]))
-		}
-	}
-	return comments
 }
 
 // Set returns the text with a value for a mapping's key. A new key goes after the last of the keys listed, or else last.
@@ -73,11 +55,9 @@ func (d *Document) Set(mapping *Node, key string, value Value, after ...string) 
 	case old != nil:
 		return d.Replace(old, value)
 	case mapping == nil:
-		return strings.TrimLeft(strings.TrimRight(d.text, "\n")+"\n", "\n") + entry.render(false) + "\n"
+		return d.Begin(BlockMap{entry})
 	case len(mapping.Children) == 0:
 		return d.Replace(mapping, BlockMap{entry})
-	case mapping.bare:
-		return d.text[:mapping.start] + "{" + d.text[mapping.start:mapping.end] + ", " + entry.render(true) + "}" + d.text[mapping.end:]
 	}
 	previous := mapping.Children[len(mapping.Children)-1]
 	for _, child := range mapping.Children {
@@ -85,7 +65,12 @@ func (d *Document) Set(mapping *Node, key string, value Value, after ...string) 
 			previous = child
 		}
 	}
-	return d.insertAfter(previous, entry.render(mapping.flow))
+	return d.AddAfter(previous, entry)
+}
+
+// Begin returns the text of a document that has no Root, with a value below its comments.
+func (d *Document) Begin(root Value) string {
+	return strings.TrimLeft(strings.TrimRight(d.text, "\n")+"\n", "\n") + root.render(false) + "\n"
 }
 
 // AddApart is Set for a new last key of a mapping that has others. Outside brackets, a blank line goes before it.
@@ -107,16 +92,17 @@ func (d *Document) AddApart(mapping *Node, entry Entry) string {
 	return d.text[:at] + "\n" + indent("\n"+entry.render(false), d.column(last.Key.start)) + d.text[at:]
 }
 
-// Append returns the text with an item at the end of a list, which may be an empty value.
-func (d *Document) Append(list *Node, item Value) string {
-	if len(list.Children) == 0 {
-		return d.Replace(list, BlockList{item})
+// AddAfter returns the text with an entry after another. In a list, only the entry's value counts.
+func (d *Document) AddAfter(previous *Node, entry Entry) string {
+	switch parent := previous.parent; {
+	case parent.bare:
+		return d.text[:parent.start] + "{" + d.text[parent.start:parent.end] + ", " + entry.render(true) + "}" + d.text[parent.end:]
+	case parent.IsMapping():
+		return d.insertAfter(previous, entry.render(parent.flow))
+	case parent.flow:
+		return d.insertAfter(previous, entry.Value.render(true))
 	}
-	written := dashed(item)
-	if list.flow {
-		written = item.render(true)
-	}
-	return d.insertAfter(list.Children[len(list.Children)-1], written)
+	return d.insertAfter(previous, dashed(entry.Value))
 }
 
 func (d *Document) insertAfter(previous *Node, written string) string {
@@ -129,39 +115,61 @@ func (d *Document) insertAfter(previous *Node, written string) string {
 	return d.text[:at] + written + d.text[at:]
 }
 
-// Remove returns the text without a node's entry. A collection that would be left empty goes too.
+// Remove returns the text without a node's entry and its comments.
 func (d *Document) Remove(n *Node) string {
+	start, end := d.extent(n)
+	return d.cut(n, start, end, nil)
+}
+
+// Clear is Remove for an entry whose comments stay.
+func (d *Document) Clear(n *Node) string {
+	start, end := n.first(), n.end
+	if !n.inFlow() {
+		start, end = d.opening(n), d.lineEnd(end)
+		if strings.TrimSpace(d.text[d.lineStart(start):start]) == "" {
+			start = d.lineStart(start)
+		}
+	}
+	return d.cut(n, start, end, append(d.commentsWithin(n), commentsIn(d.text[n.end:end])...))
+}
+
+// cut takes out the stretch of an entry with what divides it from the others, and leaves some comments above.
+func (d *Document) cut(n *Node, start, end int, comments []string) string {
 	siblings := n.parent.Children
-	if len(siblings) == 1 && n.parent.parent != nil {
-		return d.Remove(n.parent)
+	if len(siblings) == 1 && (n.parent.parent != nil || n.inFlow()) {
+		if n.parent.IsList() {
+			return d.Replace(n.parent, List{})
+		}
+		return d.Replace(n.parent, Map{})
 	}
 	at := slices.Index(siblings, n)
-	start, end := d.extent(n)
 	switch last := at+1 == len(siblings); {
-	case !n.inFlow() && start == d.lineStart(start):
+	case !n.inFlow() && (start == d.lineStart(start) || last):
 		end = min(end+1, len(d.text))
-	case !last && !n.inFlow():
+	case !n.inFlow():
 		// The entry shares its line with a dash, which the next entry takes over.
 		next, _ := d.extent(siblings[at+1])
-		end = len(d.text) - len(strings.TrimLeft(d.text[next:], " "))
+		comments, end = append(comments, commentsIn(d.text[end:next])...), len(d.text)-len(strings.TrimLeft(d.text[next:], " "))
 	case !last:
-		end = len(d.text) - len(strings.TrimLeft(d.text[d.skip(end, " \t\n")+1:], " "))
-	case at > 0 && !strings.Contains(d.text[siblings[at-1].end:start], "#"):
+		comma := d.skip(end, " \t\n")
+		comments, end = append(comments, commentsIn(d.text[end:comma])...), len(d.text)-len(strings.TrimLeft(d.text[comma+1:], " "))
+	case !strings.Contains(d.text[siblings[at-1].end:start], "#"):
 		start = siblings[at-1].end
 	case strings.HasPrefix(d.text[end:], ","):
 		end++
 	}
-	return d.text[:start] + d.text[end:]
+	return d.splice(start, end, "", comments)
 }
 
-// Swap returns the text with two entries of one collection in each other's place.
-func (d *Document) Swap(a, b *Node) string {
-	if a.start > b.start {
-		a, b = b, a
+// SwapWithNext returns the text with an entry, which is not the last, and the next in each other's place.
+func (d *Document) SwapWithNext(n *Node) string {
+	aStart, aEnd := d.extent(n)
+	bStart, bEnd := d.extent(n.parent.Children[slices.Index(n.parent.Children, n)+1])
+	first, between, second := d.text[aStart:aEnd], d.text[aEnd:bStart], d.text[bStart:bEnd]
+	if !n.inFlow() && aStart > d.lineStart(aStart) { // The first entry shares its line with a dash.
+		first, second = strings.Repeat(" ", d.column(aStart))+first, strings.TrimLeft(second, " ")
 	}
-	aStart, aEnd := d.extent(a)
-	bStart, bEnd := d.extent(b)
-	return d.text[:aStart] + d.text[bStart:bEnd] + d.text[aEnd:bStart] + d.text[aStart:aEnd] + d.text[bEnd:]
+	return d.text[:aStart] + second + between + first + d.text[bEnd:]
 }
 
 // Rename returns the text with another key for a mapping's value.

@@ -73,13 +73,6 @@ func (d *Document) flowComments(n *Node, start int) map[*Node][]string {
 	return comments
 }
 
-func (d *Document) commentsWithin(n *Node) []string {
-	if n.Key != nil {
-		return d.comments(n, n.Key.end)
-	}
-	return d.comments(n, n.start)
-}
-
 // commented puts a lone comment beside an entry's first line, and several above it.
 func commented(entry string, comments []string) string {
 	if len(comments) != 1 {

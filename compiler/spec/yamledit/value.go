@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // Value is something to write.
@@ -36,12 +38,14 @@ type BlockList []Value
 // BlockMap is a mapping with a line for each entry, wherever the layout allows.
 type BlockMap []Entry
 
-// Raw is YAML that is written as it is. Inside brackets, a mapping gains its braces.
-type Raw string
+// Lines is text below a |, wherever the layout allows. It keeps a line ending at its end, but not several.
+type Lines string
 
 var (
 	plain        = regexp.MustCompile(`^(?:[\pL\pN_(~]|[-+.][\pL\pN.(])[\pL\pM\pN\pP\pS ]*$`)
 	breaksBlock  = regexp.MustCompile(`: |#|[: ]$`)
+	fitsBlock    = regexp.MustCompile(`^[\pL\pN\pP\pS](?:[\pL\pM\pN\pP\pS \t\n]*[\pL\pM\pN\pP\pS])?$`)
+	lineWithText = regexp.MustCompile(`\n(.)`)
 	flowSpecials = ",[]{}?()"
 )
 
@@ -77,39 +81,28 @@ func (m BlockMap) render(flow bool) string {
 	return join(m, "\n", func(entry Entry) string { return entry.render(false) })
 }
 
-func (r Raw) render(flow bool) string {
-	text := strings.TrimSpace(string(r))
-	if !flow {
-		return text
+func (l Lines) render(flow bool) string {
+	text, ended := strings.CutSuffix(string(l), "\n")
+	switch {
+	case flow || !fitsBlock.MatchString(text):
+		return strconv.Quote(text)
+	case ended:
+		return indent("|\n"+text, 2)
 	}
-	d, err := Parse(text)
-	if err != nil || !d.Root.IsMapping() || d.Root.flow {
-		return text
-	}
-	return d.valueOf(d.Root).render(true)
+	return indent("|-\n"+text, 2)
 }
 
-// valueOf copies a node, keeping the quotes of its scalars.
-func (d *Document) valueOf(n *Node) Value {
-	var list List
-	var mapping Map
-	source := d.Source(n)
-	if n.alias {
-		return Raw(source)
+// Reworded returns a value for text in a node's place, written as the node was: in a block, or in quotes that it did not need.
+func (n *Node) Reworded(text string) Value {
+	switch quoted := n.style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0; {
+	case n.IsBlock() && strings.HasSuffix(n.Text, "\n"):
+		return Lines(text + "\n")
+	case n.IsBlock() || strings.Contains(text, "\n"):
+		return Lines(text)
+	case quoted && Scalar(n.Text).render(true) == n.Text:
+		return Quoted(text)
 	}
-	for _, child := range n.Children {
-		value := d.valueOf(child)
-		list, mapping = append(list, value), append(mapping, Entry{child.Key.String(), value})
-	}
-	switch {
-	case n.IsMapping():
-		return mapping
-	case n.IsList():
-		return list
-	case strings.IndexAny(source, `"'`) == 0:
-		return Quoted(n.Text)
-	}
-	return Scalar(n.Text)
+	return Scalar(text)
 }
 
 func (e Entry) render(flow bool) string {
@@ -128,9 +121,9 @@ func afterColon(value Value, flow bool) string {
 
 func dashed(item Value) string { return "- " + indent(item.render(false), 2) }
 
-// indent moves every line but the first to the right.
+// indent moves every line but the first to the right. Empty lines stay empty.
 func indent(text string, columns int) string {
-	return strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", columns))
+	return lineWithText.ReplaceAllString(text, "\n"+strings.Repeat(" ", columns)+"$1")
 }
 
 func join[T any](items []T, separator string, render func(T) string) string {
@@ -146,6 +139,3 @@ func Line(value Value) string { return value.render(true) }
 
 // Block returns a value as it is written outside brackets.
 func Block(value Value) string { return value.render(false) }
-
-// Inline is Line for a node.
-func (d *Document) Inline(n *Node) string { return Line(d.valueOf(n)) }

@@ -1,53 +1,147 @@
 // The form's fields: a row for each, and the source's columns to add from.
 import { h } from '../lib/dom.js';
-import { button, dialog, iconButton, labelled } from '../ui/controls.js';
+import { button, iconButton } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
+import { arrange, box, clearItem, editing, section, write } from './controls.js';
+import { sourcesOf } from './names.js';
+import { objectAt } from './schema.js';
+import { settings } from './settings.js';
+import { keyOf } from './target.js';
+import { isBlank, map, text } from './tree.js';
+
+const mostChips = 200;
 
 const same = (a, b) => a.toLowerCase() === b.toLowerCase();
 
-/** Up, down and remove, for a field or a step. */
-export function arrange({ edit }, noun, index, total) {
-  const move = (by) => () => edit({ action: `move_${noun}`, index, to: index + by });
-  return h('span.arrange',
-    iconButton('up', `Move ${noun} ${index + 1} up`, move(-1), { disabled: index === 0 }),
-    iconButton('down', `Move ${noun} ${index + 1} down`, move(1), { disabled: index === total - 1 }),
-    iconButton('close', `Remove ${noun} ${index + 1}`, () => edit({ action: `remove_${noun}`, index })));
+const unquoted = (name) => name.replace(/^"(.*)"$/, '$1');
+
+/** The name that a column gets as a field: its own, without its source's alias, or the last part of a path into JSON. */
+function nameOf(written, dataset, columns) {
+  const alias = sourcesOf(dataset).find((source) => same(written.slice(0, source.alias.length + 1), `${source.alias}.`))?.alias;
+  const name = unquoted(alias ? written.slice(alias.length + 1) : written);
+  const isPath = columns.some((column) => column.type === 'json' && same(column.name, name.split('.')[0]));
+  return isPath && !columns.some((column) => same(column.name, name)) ? unquoted(name.split('.').at(-1)) : name;
 }
 
-function fieldRow(tools, form, field, index) {
+/** One entry of fields, in any of its forms: `column`, `name: expression` or `name: {settings}`. */
+class Field {
+  constructor(item, dataset, columns) {
+    Object.assign(this, { item, dataset, columns });
+    const inList = dataset.at('fields').written.kind !== 'map';
+    this.definition = (inList ? item.with({ longForm: (column) => map({ [column]: map({}) }, true) }).at(0) : item).with({
+      longForm: (expression) => map({ function: text(expression) }),
+      emptied: (definition) => inList && item.set(text(definition.key)),
+    });
+  }
+
+  /** True for `name: expression`. */
+  get computed() { return this.definition.written?.kind === 'text'; }
+
+  get source() { return this.computed ? '' : this.definition.at('source').text || this.definition.key; }
+
+  get name() {
+    const { key } = this.definition;
+    return this.computed || this.definition.keys.includes('source') ? unquoted(key) : nameOf(key, this.dataset, this.columns);
+  }
+
+  get #inKey() { return keyOf(this.dataset).items.find((column) => same(unquoted(column.text), this.name)); }
+
+  get isKey() { return Boolean(this.#inKey); }
+
+  setKey(wanted) {
+    if (wanted && !this.isKey) keyOf(this.dataset).append(text(this.name));
+    else if (!wanted && this.isKey) clearItem(keyOf(this.dataset), this.#inKey);
+  }
+
+  rename(name) {
+    if (name === this.name) return;
+    const { definition } = this;
+    const standsAlone = definition.at('function').text && !definition.at('function').text.includes('#') && !this.columns.some((column) => same(column.name, this.source));
+    this.#inKey?.set(text(name));
+    if (!this.computed && !standsAlone && !definition.keys.includes('source')) definition.add('source', text(definition.key));
+    definition.rename(name);
+  }
+
+  remove() {
+    const inKey = this.isKey && this.name;
+    const key = keyOf(this.dataset);
+    this.item.remove();
+    if (inKey) clearItem(key, key.items.find((column) => same(unquoted(column.text), inKey)));
+  }
+}
+
+function fieldRow(outer, fields, index) {
+  const field = fields[index];
+  const { definition } = field;
+  const form = { ...outer, owner: `of field ${index + 1}` };
   const star = field.source.endsWith('*');
-  const input = (name, attributes) => tools.input(`${name} of field ${index + 1}`, field[name],
-    (value) => ({ action: 'set_field', index, name, value }), { disabled: star, ...attributes });
-  const others = form.key.filter((name) => !same(name, field.name));
-  return h('div.field',
-    input('name', { title: field.source, lazy: true }),
-    input('criteria', { disabled: star || !field.source, placeholder: star || !field.source ? '' : 'any' }),
-    input('function', { placeholder: star ? 'every column' : field.source }),
-    h('input', {
-      type: 'checkbox', 'aria-label': `${field.name} is part of the key`, 'data-id': `key ${index}`, disabled: star, checked: others.length < form.key.length,
-      onchange: ({ target }) => tools.edit({ action: 'set_key', values: target.checked ? [...others, field.name] : others }),
+  const criteria = definition.at('criteria');
+  const listed = criteria.written?.kind === 'list';
+  const inRow = ['function', ...(listed || form.opened.get(criteria.id) === 'long' ? [] : ['criteria'])];
+  const detailsId = `${definition.id} details`;
+  const open = form.opened.has(detailsId);
+  const others = definition.keys.filter((key) => key !== 'source' && !inRow.includes(key));
+  const toggle = () => {
+    if (!form.opened.delete(detailsId)) form.opened.set(detailsId, null);
+    form.redraw();
+  };
+  const fixed = star ? { disabled: true } : {};
+  return h('div.stack.tight', h('div.field',
+    box(form, field.item, 'Name', { value: star ? field.source : field.name, onText: (name) => field.rename(name), ...fixed }),
+    box(form, criteria, 'Criteria', {
+      placeholder: 'any', ...fixed, ...(field.computed && { disabled: true, placeholder: '' }),
+      ...(listed && { disabled: true, value: criteria.children.map((item) => item.text).join(' | ') }),
     }),
-    arrange(tools, 'field', index, form.fields.length));
+    box(form, field.computed ? definition : definition.at('function'), 'Function', {
+      expression: true, placeholder: star ? 'every column' : field.source || 'expression', ...fixed,
+      onText: (typed) => write(field.computed ? definition : definition.at('function'), typed),
+    }),
+    h('input', {
+      type: 'checkbox', 'aria-label': `${field.name} is part of the key`, 'data-id': `key ${index}`, disabled: star || keyOf(field.dataset).shared, checked: field.isKey,
+      onchange: editing(form, ({ target }) => field.setKey(target.checked)),
+    }),
+    h('span.arrange',
+      iconButton('edit', `Settings of field ${index + 1}`, toggle, { 'aria-expanded': open, disabled: star, class: others.length > 0 ? 'quiet marked' : 'quiet' }),
+      arrange(outer, fields.map(({ item }) => item), index, 'field', () => field.remove()))),
+  open && h('div.part', settings({ ...form, owner: `in field ${index + 1}` }, definition, objectAt(form.names.schema, ['datasets', '', 'fields', '']),
+    { shown: ['source', 'type', 'default', 'label', 'criteria'], skip: ['function'] })));
 }
 
-function askForExpression(draft) {
-  const name = h('input', { required: true, placeholder: 'net' });
-  const value = h('input.mono', { required: true, placeholder: 'round(price * quantity, 2)' });
-  dialog('Computed field', [labelled('Name', name), labelled('Expression', value, 'It sees the source’s columns.')], 'Add',
-    () => draft.edit({ action: 'add_fields', name: name.value.trim(), value: value.value }));
-}
-
-export function fieldsSection(tools, draft, sourceColumns) {
-  const { form } = draft;
-  const unused = sourceColumns.filter(({ name }) => !form.fields.some((field) => same(field.name, name) || same(field.source, name)));
-  const add = (columns) => () => tools.edit({ action: 'add_fields', values: columns.map(({ name }) => name) });
-  return h('section.stack',
-    h('div.row.spread', h('h2', 'Fields'), h('div.row',
-      unused.length > 1 && button('Add all', add(unused), { style: 'small' }),
-      button('Computed field', () => askForExpression(draft), { style: 'small', glyph: 'plus' }))),
-    form.fields.length === 0 ? h('p.muted', 'The dataset has every column of its source. Add fields to choose among them.')
-      : h('div.fields', h('div.field.labels', ['Name', 'Criteria', 'Function', 'Key', ''].map((text) => h('span', text))),
-        form.fields.map((field, index) => fieldRow(tools, form, field, index))),
-    unused.length > 0 && h('div.row.chips', unused.map((column) => h('button.chip',
-      { type: 'button', 'aria-label': `Add ${column.name}`, title: column.type, onclick: add([column]) }, icon('plus'), column.name))));
+/** columns are the source's. */
+export function fieldsSection(form, dataset, columns) {
+  const place = dataset.at('fields');
+  const read = () => (place.written?.kind === 'map' ? place.children : place.items).map((item) => new Field(item, dataset, columns));
+  const fields = read();
+  const taken = new Set(fields.flatMap((field) => [field.name, field.source]).map((name) => name.toLowerCase()));
+  const unused = columns.filter(({ name }) => !taken.has(name.toLowerCase()));
+  /** definition is undefined for a column that stands alone. */
+  const addField = (name, definition) => {
+    if (place.written?.kind === 'map' && !isBlank(place.written)) place.add(name, definition ?? map({}));
+    else place.append(definition ? map({ [name]: definition }, true) : text(name), true);
+  };
+  const addColumns = (added) => editing(form, () => {
+    const used = new Set(read().map((field) => field.name.toLowerCase()));
+    for (const { name } of added) {
+      // Two joined sources may share a name.
+      const usual = nameOf(name, dataset, columns).toLowerCase();
+      if (used.has(usual)) addField(name.replaceAll('.', '_'), map({ source: text(name) }));
+      else addField(name);
+      used.add(usual);
+    }
+  });
+  const addComputed = editing(form, () => {
+    // The dataset had every column, and keeps them.
+    if (isBlank(place.written)) addField('*');
+    let number = 1;
+    while (taken.has(`field_${number}`)) number++;
+    addField(`field_${number}`, text(''));
+  });
+  return section('Fields',
+    [unused.length > 1 && button('Add all', addColumns(unused), { style: 'small', disabled: place.shared }),
+      button('Computed field', addComputed, { style: 'small', glyph: 'plus', disabled: place.shared })],
+    fields.length === 0 ? h('p.muted', 'The dataset has every column of its source. Add fields to choose among them.')
+      : h('div.fields', h('div.field.labels', ['Name', 'Criteria', 'Function', 'Key', ''].map((title) => h('span', title))),
+        fields.map((_, index) => fieldRow(form, fields, index))),
+    h('div.row.chips', unused.slice(0, mostChips).map((column) => h('button.chip',
+      { type: 'button', 'aria-label': `Add ${column.name}`, title: column.type, disabled: place.shared, onclick: addColumns([column]) }, icon('plus'), column.name))));
 }

@@ -1,82 +1,68 @@
-// The form beside the YAML. Every control sends an edit, and the form is drawn again from the text that comes back.
-import { fill, h } from '../lib/dom.js';
-import { released } from '../lib/pointer.js';
-import { button, labelled, select } from '../ui/controls.js';
-import { capital, empty, notice, toast } from '../ui/states.js';
+// The form beside the editor. It is drawn from the draft's tree after every change, and keeps nothing but what is unfolded.
+import { h, patch } from '../lib/dom.js';
+import { button } from '../ui/controls.js';
+import { capital, empty, notice } from '../ui/states.js';
+import { section } from './controls.js';
 import { fieldsSection } from './fields.js';
-import { askForDataset, placeholders, sourceKinds } from './source.js';
-import { stepsSection } from './steps.js';
+import { beforeSteps, sourcesOf } from './names.js';
+import { spaceSections } from './schedule.js';
+import { objectAt } from './schema.js';
+import { settings } from './settings.js';
+import { sourceSection } from './source.js';
+import { stepList } from './steps.js';
+import { checksSection, targetSection } from './target.js';
+import { pathAt } from './tree.js';
+import { datasetIn, rootOf } from './workspace.js';
 
-const options = [
-  ['', 'Default'], ['append', 'Append'], ['delete', 'Replace every row'], ['truncate', 'Truncate and load'], ['append_new', 'Append new keys'],
-  ['append_update', 'Append and update'], ['append_update_delete', 'Append, update and delete'], ['history', 'Keep history'], ['view', 'View'],
-];
+const sectionKeys = ['from', 'join', 'where', 'fields', 'steps', 'key', 'target', 'checks'];
 
-function toolsFor(draft, test) {
-  const edit = (change) => draft.edit(change).catch((error) => {
-    toast(capital(error.message));
-    draft.read();
-  });
-  /** A lazy input sends its edit when it is left, and one with rows is a textarea. Text that is refused stays, marked. */
-  const input = (label, value, editOf, { lazy, ...attributes } = {}) => h(attributes.rows ? 'textarea.mono' : 'input.mono', {
-    'aria-label': capital(label), 'data-id': label, value, spellcheck: 'false', autocomplete: 'off', ...attributes,
-    [lazy ? 'onchange' : 'oninput']: ({ target }) => draft.edit(editOf(target.value)).then(() => '', (error) => error.message).then((message) => {
-      target.setCustomValidity(message);
-      target.title = message;
-    }),
-  });
-  return { edit, input, test, verb: 'filter' };
+function datasetSections(form, name, columns) {
+  const dataset = datasetIn(form.draft, name);
+  const { names } = form;
+  const scopeAfter = (steps) => names.columnsAfter(beforeSteps(dataset), steps);
+  const atSource = { ...form, qualified: true, scope: () => names.sourceColumns(sourcesOf(dataset)) };
+  const atEnd = { ...form, scope: () => scopeAfter(dataset.at('steps').items) };
+  return [
+    sourceSection(atSource, dataset), fieldsSection(atSource, dataset, columns),
+    section('Steps', null, stepList({ ...form, scopeAfter }, dataset.at('steps'), true)),
+    targetSection(atEnd, dataset, name), checksSection(atEnd, dataset),
+    section('Other settings', null, settings(atEnd, dataset, objectAt(names.schema, ['datasets', '']), { shown: ['description'], skip: sectionKeys })),
+  ];
 }
 
-function sourceSection(tools, { source, where }) {
-  const setSource = (name, value) => ({ action: 'set_source', name, value });
-  const kind = select('Kind of source', sourceKinds, source.kind, (picked) => tools.edit(setSource(picked, source.value)));
-  const named = !['file', 'sql'].includes(source.kind);
-  const root = () => tools.input('source', source.value, (value) => setSource(source.kind, value),
-    { list: named ? 'sources' : null, placeholder: placeholders[source.kind], rows: source.kind === 'sql' ? 3 : null });
-  return h('section.stack', h('h2', 'Source'),
-    source.kind ? h('div.pair', kind, root()) : [h('pre.mono', source.value), h('p.muted', 'Change this kind of source in the YAML.')],
-    h('label.pair', h('span.muted', 'Keep rows where'), tools.input('where', where, (value) => ({ action: 'set_where', value }), { placeholder: 'every row' })));
-}
-
-function targetSection(tools, { key, option }) {
-  const setKey = (text) => ({ action: 'set_key', values: text.split(',').map((name) => name.trim()).filter(Boolean) });
-  return h('section.stack', h('h2', 'Target'), h('div.halves',
-    labelled('Option', select('Target option', options, option, (value) => tools.edit({ action: 'set_option', value })),
-      !option && (key.length ? 'With a key: append, update and delete.' : 'Without a key: replace every row.')),
-    labelled('Key', tools.input('key', key.join(', '), setKey, { placeholder: 'none' }))));
-}
-
-export function datasetForm(draft, test) {
+/** view is the page's {draft, dataset, tab}. */
+export function designForm(page, workspace, view, { test, onNewDataset }) {
   const element = h('div.form.scroll');
-  const tools = toolsFor(draft, test);
-  let columns = { source: [], result: [] };
+  let columns = [];
+  let mistakes = new Map();
+  let opened = new Map();
 
-  async function render() {
-    await released();
-    // Drawing anew would lose the undo history of a field that is being typed in, which already shows its value.
-    const typing = element.contains(document.activeElement) && document.activeElement.matches('input.mono, textarea');
-    if (!draft.settled || typing) return;
-    if (draft.unreadable) return fill(element, h('section', notice('warning', 'The form waits for valid YAML', h('p', capital(draft.unreadable)))));
-    if (!draft.form) {
-      return fill(element, empty('No datasets yet', 'Start one from a table, a file or another dataset.',
-        button('New dataset', () => askForDataset(draft), { style: 'primary', glyph: 'plus' })));
-    }
-    fill(element, sourceSection(tools, draft.form), fieldsSection(tools, draft, columns.source),
-      stepsSection(tools, draft.form, columns.result), targetSection(tools, draft.form));
+  function content() {
+    const { draft, dataset, tab } = view;
+    if (draft.unreadable) return h('section', notice('warning', 'The form waits for valid YAML', h('p', capital(draft.unreadable))));
+    if (draft.behind) return h('section', notice('warning', 'The form waits for the server to read the text'));
+    const form = { draft, names: workspace.names, mistakes, opened, test, redraw: render, scope: async () => [] };
+    if (tab === 'Space') return spaceSections(form, rootOf(draft), page.project.connections);
+    if (dataset !== undefined) return datasetSections(form, dataset, columns);
+    return empty('No datasets in this file', 'Start one from a table, a file or another dataset.', button('New dataset', onNewDataset, { style: 'primary', glyph: 'plus' }));
   }
 
-  // A list that has just been opened would close.
-  element.addEventListener('focusout', ({ target, relatedTarget }) => {
-    if (target.matches('input.mono, textarea') && !relatedTarget?.matches('select')) setTimeout(render);
-  });
+  function render() { patch(element, content()); }
+
+  // After the first click of a double click, another entry's button may be under the pointer.
+  element.addEventListener('click', (event) => { if (event.detail > 1 && event.target.closest('button')) event.stopPropagation(); }, { capture: true });
+
   return {
     element,
     render,
-    setColumns(known) {
-      const next = { ...columns, ...known };
-      if (JSON.stringify(next) === JSON.stringify(columns)) return;
-      columns = next;
+    reset() {
+      [columns, mistakes, opened] = [[], new Map(), new Map()];
+      element.replaceChildren();
+    },
+    /** Takes the source's columns, if they are known, and the mistakes in the draft's file. */
+    learn(sourceColumns, found) {
+      columns = sourceColumns ?? columns;
+      mistakes = new Map(view.draft.current ? found.filter(({ line }) => line).map((mistake) => [String(pathAt(view.draft.tree, mistake)), mistake.message]) : []);
       render();
     },
   };

@@ -1,14 +1,18 @@
 // What the unsaved text gives: its mistakes, rows and SQL.
 import { api } from '../lib/api.js';
-import { fill, h } from '../lib/dom.js';
+import { fill, h, patch } from '../lib/dom.js';
 import { count } from '../lib/format.js';
 import { debounce } from '../lib/live.js';
 import { dialectSwitch, sqlBlock } from '../ui/code.js';
 import { button, dialog, labelled, select } from '../ui/controls.js';
 import { mistakeList, notice } from '../ui/states.js';
 import { rowGrid } from '../ui/table.js';
+import { datasetIn } from './workspace.js';
 
-export function outputPanes(page, draft, { onOutcome, onPick }) {
+const retryMs = 2000;
+
+/** view is the page's {draft, dataset}. */
+export function outputPanes(page, workspace, view, { onOutcome, onPick }) {
   const question = { dialect: '', step: null, sample: '' };
   const [problems, controls, rows, sql] = [h('div.problems'), h('div.row'), h('div.body'), h('div.body')];
   const summary = h('span.muted', { role: 'status' });
@@ -25,16 +29,18 @@ export function outputPanes(page, draft, { onOutcome, onPick }) {
   }
 
   function renderControls() {
-    const stages = (draft.form?.steps ?? []).map((step, i) => [String(i + 1), `After ${i + 1}. ${step.verb}`]);
+    const steps = view.dataset === undefined || !view.draft.tree ? [] : datasetIn(view.draft, view.dataset).at('steps').items;
+    const stages = steps.map((_, i) => [String(i + 1), `After step ${i + 1}`]);
     if (question.step > stages.length) question.step = null;
-    fill(controls,
+    patch(controls,
       select('Stage', [['', 'Result'], ['0', 'Source'], ...stages], String(question.step ?? ''), (step) => change({ step: step === '' ? null : Number(step) })),
       button('Sample rows', askForSample, { style: 'small', 'aria-pressed': Boolean(question.sample.trim()) }));
   }
 
   function show(outcome) {
     const { mistakes, preview } = outcome;
-    fill(problems, mistakes.length > 0 && notice('failed', count(mistakes.length, 'mistake'), mistakeList(mistakes, onPick)),
+    fill(problems, outcome.error && notice('warning', 'There is no preview just now', h('p', outcome.error.message)),
+      mistakes.length > 0 && notice('failed', count(mistakes.length, 'mistake'), mistakeList(mistakes, onPick)),
       outcome.needs_fetch && notice('note', 'The text names a URL that no saved file does. It is called only when you say so.',
         button('Fetch and preview', () => ask(true), { style: 'small' })));
     // The last good rows and SQL stay, dimmed, while the text is between two good states.
@@ -48,17 +54,23 @@ export function outputPanes(page, draft, { onOutcome, onPick }) {
   }
 
   async function ask(fetch = false) {
-    const body = { ...question, text: draft.text, dataset: draft.dataset, fetch };
-    if (JSON.stringify(body) === asked) return;
-    asked = JSON.stringify(body);
+    if (page.signal.aborted) return;
+    const body = { ...question, files: workspace.unsavedTexts, dataset: view.dataset ?? '', fetch };
+    const id = JSON.stringify([body, [...workspace.drafts.values()].map(({ saved }) => saved.revision)]);
+    if (id === asked) return;
+    asked = id;
     asking.abort();
     asking = new AbortController();
     const signal = AbortSignal.any([asking.signal, page.signal]);
     element.ariaBusy = true;
-    const outcome = await api(`${draft.base}/draft/preview`, { method: 'POST', body, signal }).catch((error) => ({ mistakes: [{ message: error.message }] }));
+    const outcome = await api(`${workspace.base}/draft/preview`, { method: 'POST', body, signal }).catch((error) => ({ error, mistakes: [] }));
     if (signal.aborted) return;
     element.ariaBusy = false;
     show(outcome);
+    if (outcome.error && !(outcome.error.refused && outcome.error.status < 500)) {
+      asked = '';
+      setTimeout(askSoon, retryMs);
+    }
   }
 
   function change(part) {
@@ -77,7 +89,10 @@ export function outputPanes(page, draft, { onOutcome, onPick }) {
     },
     clear() {
       Object.assign(question, { step: null, sample: '' });
+      asked = '';
+      asking.abort();
       fill(summary);
+      fill(problems);
       fill(rows, h('p.padded.muted', 'The dataset’s first rows show here as you type.'));
       fill(sql, h('p.padded.muted', 'The dataset’s SQL shows here as you type.'));
     },

@@ -1,92 +1,161 @@
-// The designer: the form and the YAML side by side, over the rows and SQL that they give.
-import { fill, h } from '../lib/dom.js';
+// The designer: the form and the editor side by side, over the rows and SQL that they give.
+import { fill, h, patch } from '../lib/dom.js';
 import { remember, to } from '../lib/links.js';
-import { debounce } from '../lib/live.js';
-import { released } from '../lib/pointer.js';
-import { button, dialog, select } from '../ui/controls.js';
+import { live } from '../lib/live.js';
+import { button, iconButton, select } from '../ui/controls.js';
 import { runButton } from '../ui/run-button.js';
 import { heading } from '../ui/shell.js';
-import { failure, mistakeList, notice, toast } from '../ui/states.js';
-import { openDraft } from './draft.js';
-import { yamlEditor } from './editor.js';
-import { datasetForm } from './form.js';
+import { capital, notice, toast } from '../ui/states.js';
+import { askForDataset, askToRemove, askToRename } from './datasets.js';
+import { fileEditor } from './editor.js';
+import { designForm } from './form.js';
 import { outputPanes } from './output.js';
-import { askForDataset, sourceSuggestions } from './source.js';
+import { apply, askAboutConflict, askToDiscard } from './saving.js';
+import { datasetIn, isSQL, openWorkspace } from './workspace.js';
 
-async function apply(draft) {
-  try {
-    const mistakes = (await draft.apply()).filter(({ file }) => file === draft.saved.path);
-    if (mistakes.length === 0) toast(`Saved ${draft.saved.path}`);
-    else dialog('Saved, but not in force', notice('warning', 'The last good definition runs until this is mended.', mistakeList(mistakes)), 'Close');
-  } catch (error) {
-    dialog('Nothing was saved', error.status !== 409 ? failure(error) : notice('failed', `${draft.saved.path} has changed since you opened it.`,
-      h('p', 'Your text is still here. Copy what you need from it, then Discard to load the new file.')), 'Close');
-  }
+function statusOf(workspace) {
+  if (workspace.saving) return 'Checking and saving…';
+  return workspace.dirty ? 'Unsaved changes' : workspace.exists && 'Saved';
+}
+
+function warnings(workspace) {
+  const drafts = [...workspace.drafts.values()];
+  const outage = drafts.find((draft) => draft.outage)?.outage;
+  return [
+    outage && notice('warning', capital(outage), h('p', 'Your edits are kept, and go on when it answers.')),
+    drafts.filter((draft) => draft.theirs).map((draft) => notice('warning', `${draft.path} has changed on disk since you opened it.`,
+      button('Compare', () => askAboutConflict(draft), { style: 'small' }))),
+  ];
+}
+
+function shortcuts(workspace, view) {
+  return (event) => {
+    if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
+    const command = { s: () => apply(workspace), y: () => view.draft.redo(), z: () => (event.shiftKey ? view.draft.redo() : view.draft.undo()) }[event.key.toLowerCase()];
+    const inDialog = document.querySelector('dialog[open]');
+    if (!command || (inDialog && event.key !== 's')) return;
+    event.preventDefault();
+    if (!inDialog) command();
+  };
 }
 
 export async function designerPage(page, space) {
   page.title(`Design ${space}`);
-  const draft = await openDraft(space);
-  const top = h('div');
-  const readSoon = debounce(250, () => draft.read());
-  const editor = yamlEditor((text) => {
-    draft.text = text;
-    renderHeading();
-    readSoon();
-  });
-  const form = datasetForm(draft, (step) => output.test(step));
-  const output = outputPanes(page, draft, {
-    onPick: (mistake) => mistake.file === draft.saved.path && editor.select(mistake),
-    onOutcome({ mistakes, source_columns: source, preview }) {
-      editor.mark(mistakes.filter(({ file }) => file === draft.saved.path).map(({ line }) => line));
-      form.setColumns({ ...(source && { source }), ...(preview && { result: preview.columns }) });
+  const workspace = openWorkspace(space);
+  /** What is on show. dataset is undefined in a file that has none, and on the tab Space. */
+  const view = { draft: null, dataset: undefined, tab: 'Dataset' };
+  const [top, formHeader, editorHeader] = [h('div.stack'), h('header.row.spread'), h('header.row')];
+  const editor = fileEditor(page.signal);
+  const newDataset = () => askForDataset(workspace, view.draft.path, show);
+  const form = designForm(page, workspace, view, { test: (step) => output.test(step), onNewDataset: newDataset });
+  const output = outputPanes(page, workspace, view, {
+    async onPick(mistake) {
+      if (!workspace.paths.includes(mistake.file)) return;
+      if (mistake.file !== view.draft.path) await tryToShow(mistake.file);
+      if (mistake.file === view.draft.path) editor.select(mistake);
+    },
+    onOutcome({ mistakes, source_columns: columns }) {
+      const own = mistakes.filter(({ file }) => file === view.draft.path);
+      editor.mark(own);
+      form.learn(columns, own);
     },
   });
 
-  async function renderHeading() {
-    await released();
-    const exists = Boolean(draft.saved.revision);
-    fill(top, heading({
-      crumbs: [['Spaces', '#/'], ...(exists ? [[space, to.space(space)]] : [])], title: `Design ${space}`,
-      beside: [draft.datasets.length > 0 && select('Dataset', draft.datasets, draft.dataset, (name) => draft.read(name)),
-        button('New dataset', () => askForDataset(draft), { glyph: 'plus' })],
-      actions: [
-        h('span.muted', { role: 'status' }, draft.dirty ? 'Unsaved changes' : exists && 'Saved'),
-        button('Discard', () => draft.discard().catch((error) => toast(error.message)), { disabled: !draft.dirty }),
-        button('Apply', () => apply(draft), { style: 'primary', disabled: !draft.dirty }),
-        runButton(space, { style: '', disabled: draft.dirty || !exists, title: draft.dirty ? 'Apply your changes first' : null }),
-      ],
-    }));
+  let turn = 0;
+  /** The dataset last on show, and its position in its file. */
+  let last = {};
+
+  async function show(file, dataset, tab = 'Dataset') {
+    const own = ++turn;
+    const draft = await workspace.open(file);
+    if (own !== turn || page.signal.aborted) return;
+    Object.assign(view, { draft, tab });
+    editor.show(draft);
+    turnTo(tab === 'Space' ? undefined : dataset ?? workspace.datasetsOf(file)[0]);
+    render();
+    draft.settled().then(() => own === turn && editor.reveal(view.dataset === undefined ? 1 : datasetIn(draft, view.dataset).written?.line), () => {});
   }
 
-  let shown;
-  draft.onChange = () => {
-    if (page.signal.aborted) return;
-    editor.show(draft.text);
-    if (shown !== draft.dataset) {
-      shown = draft.dataset;
-      remember('dataset', shown);
-      editor.reveal(draft.form?.line ?? 1);
-      form.setColumns({ source: [], result: [] });
-      output.clear();
-    }
-    renderHeading();
+  const tryToShow = (...what) => show(...what).catch((error) => {
+    toast(capital(error.message));
+    render();
+  });
+
+  /** Returns the file and the name of a dataset, or else of the first. */
+  function find(name) {
+    const [dataset, file] = workspace.datasets.find(([known]) => known.toLowerCase() === name?.toLowerCase()) ?? workspace.datasets[0] ?? [];
+    return [file ?? workspace.ownPath, dataset];
+  }
+
+  function turnTo(dataset) {
+    view.dataset = dataset;
+    remember('dataset', dataset);
+    remember('tab', view.tab === 'Space' ? view.tab : '');
+    workspace.names.forgetColumns();
+    form.reset();
+    output.clear();
+  }
+
+  function render() {
+    if (page.signal.aborted || !view.draft) return;
+    const { draft, tab } = view;
+    const names = tab === 'Space' ? [] : workspace.datasetsOf(draft.path);
+    // A dataset that is renamed in the editor keeps its position.
+    const present = names.includes(view.dataset) ? view.dataset : names[last.position] ?? names.at(-1);
+    if (present !== view.dataset) turnTo(present);
+    if (present !== undefined) last = { dataset: present, position: names.indexOf(present) };
+    const { dirty, exists, saving } = workspace;
+    const datasets = workspace.datasets.map(([name]) => name);
+    patch(top, heading({
+      crumbs: [['Spaces', '#/'], ...(exists ? [[space, to.space(space)]] : [])], title: `Design ${space}`,
+      beside: [
+        datasets.length > 0 && select('Dataset', view.dataset === undefined ? [['', 'Datasets…'], ...datasets] : datasets, view.dataset ?? '', (name) => tryToShow(...find(name))),
+        button('New dataset', newDataset, { glyph: 'plus' })],
+      actions: [
+        h('span.muted', { role: 'status' }, statusOf(workspace)),
+        iconButton('rolled_back', 'Undo', () => draft.undo(), { disabled: !draft.canUndo }),
+        iconButton('rolled_back', 'Redo', () => draft.redo(), { disabled: !draft.canRedo, class: 'quiet mirrored' }),
+        button('Discard', () => askToDiscard(workspace), { disabled: !dirty || saving }),
+        button('Apply', () => apply(workspace), { style: 'primary', disabled: !dirty || saving }),
+        runButton(space, { style: '', disabled: dirty || !exists, title: dirty ? 'Apply your changes first' : null }),
+      ],
+    }), warnings(workspace));
+    const tabButton = (name, words, pick) => h('button', { type: 'button', role: 'tab', 'aria-selected': name === tab, onclick: pick }, words);
+    patch(formHeader,
+      h('div.tabs', { role: 'tablist' },
+        tabButton('Dataset', 'Dataset', () => tryToShow(...find(last.dataset))),
+        tabButton('Space', 'Schedule and space', () => tryToShow(workspace.ownPath, undefined, 'Space'))),
+      view.dataset !== undefined && !isSQL(draft.path) && !draft.unreadable && h('div.row',
+        button('Rename', () => askToRename(workspace, view, show), { style: 'small' }),
+        button('Remove', () => askToRemove(view), { style: 'small' })));
+    const paths = [...new Set([...workspace.paths, draft.path])];
+    patch(editorHeader, h('h2', isSQL(draft.path) ? 'Query' : 'YAML'),
+      select('File', paths.map((file) => [file, workspace.drafts.get(file)?.dirty ? `${file} (unsaved)` : file]), draft.path, (file) => tryToShow(file)));
     form.render();
     output.refresh();
-  };
+  }
 
+  let listed;
+  await Promise.all([workspace.names.load(page.signal), live(`${workspace.base}/files`, page.signal, (listing) => {
+    listed = workspace.sync(listing).catch(() => {});
+  })]);
+  await listed;
+  page.signal.throwIfAborted();
+  // Several changes in one go are drawn once.
+  let due = false;
+  workspace.onChange = () => {
+    if (!due) queueMicrotask(() => { due = false; render(); });
+    due = true;
+  };
+  workspace.onRefusal = (error) => toast(capital(error.message));
+  await (page.query.get('tab') === 'Space' ? show(workspace.ownPath, undefined, 'Space') : show(...find(page.query.get('dataset'))));
+  page.signal.throwIfAborted();
   page.root.classList.add('designer');
-  fill(page.root, top, sourceSuggestions(space, page.signal),
-    h('div.inputs', h('div.card.pane', form.element), h('section.card.pane', h('header.row', h('h2', 'YAML'), h('code.muted', draft.saved.path)), editor.element)),
-    output.element);
-  addEventListener('keydown', (event) => {
-    if (event.key !== 's' || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    if (draft.dirty) apply(draft);
-  }, { signal: page.signal });
-  await draft.read(page.query.get('dataset') ?? undefined);
-  if (page.query.has('new') && !page.signal.aborted) {
+  fill(page.root, top,
+    h('div.inputs', h('section.card.pane', formHeader, form.element), h('section.card.pane', editorHeader, editor.element)), output.element);
+  addEventListener('keydown', shortcuts(workspace, view), { signal: page.signal });
+  if (page.query.has('new')) {
     remember('new', '');
-    askForDataset(draft);
+    newDataset();
   }
 }

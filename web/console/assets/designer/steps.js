@@ -1,53 +1,68 @@
-// The form's steps: each as its own piece of YAML, with a switch and a way to test it.
+// The form's steps: a card for each, with a switch and a way to test it.
 import { h } from '../lib/dom.js';
-import { button, select } from '../ui/controls.js';
-import { arrange } from './fields.js';
+import { button } from '../ui/controls.js';
+import { totalButton } from './builders.js';
+import { arrange, box, columnNames, editing, labelOf, menu, row } from './controls.js';
+import { objectAt, shapesOf } from './schema.js';
+import { blankFor, control, settings, titleOf } from './settings.js';
+import { map, text } from './tree.js';
 
-/** A step of each kind to start from, given two column names. */
-const templates = {
-  filter: (a) => `filter: ${a} is not null`,
-  set: (a) => `set:\n  new_column: ${a}`,
-  apply: (a) => `apply:\n  function: "trim(#)"\n  to: [${a}]`,
-  select: (a, b) => `select: [${a}, ${b}]`,
-  drop: (a, b) => `drop: [${b}]`,
-  rename: (a) => `rename: {${a}: new_name}`,
-  settings: (a) => `settings:\n  ${a}: {type: text}`,
-  find_replace: (a) => `find_replace:\n  field: ${a}\n  values: {old: new}`,
-  if: (a) => `if: ${a} is null\nthen:\n  - set: {missing: true}\nelse:\n  - set: {missing: false}`,
-  aggregate: (a) => `aggregate:\n  by: [${a}]\n  fields: {row_count: count(*)}`,
-  merge_duplicates: (a) => `merge_duplicates:\n  by: [${a}]\n  others: last`,
-  pivot: (a, b) => `pivot:\n  rows: [${a}]\n  column: ${b}\n  value: ${a}\n  aggregate: count`,
-  unpivot: (a, b) => `unpivot:\n  columns: [${b}]\n  name: name\n  value: value`,
-  flatten: (a) => `flatten: {field: ${a}, as: item}`,
-  normalize: (a) => `normalize: {fields: [${a}]}`,
-  array_filter: (a) => `array_filter:\n  field: ${a}\n  where: "#.qty > 1"`,
-  array_map: (a) => `array_map:\n  field: ${a}\n  set: {total: "#.qty * #.price"}`,
-  array_select: (a) => `array_select: {field: ${a}, max: price}`,
-  analyze_text: (a) => `analyze_text: {field: ${a}, into: analysis}`,
-  sanitize_aliases: () => 'sanitize_aliases: true',
-  copy: (a) => `copy:\n  when: ${a} is null\n  steps:\n    - write: {table: set_aside, option: append}`,
-  write: () => 'write: {table: other_table, option: append}',
+const commonKeys = ['name', 'enabled', 'on_error', 'then', 'else'];
+const usualVerbs = ['filter', 'set', 'aggregate', 'pivot', 'unpivot', 'merge_duplicates', 'select', 'drop', 'rename'];
+
+/** The keys that a verb shows from the start, in order, beside those that it requires. */
+const shownKeys = {
+  aggregate: ['by', 'fields'], pivot: ['rows', 'column', 'value', 'aggregate', 'fill'], merge_duplicates: ['by', 'keep', 'others'],
+  array_select: ['field', 'min', 'max'], flatten: ['field', 'as'], copy: ['when'], write: ['table', 'option', 'key'],
 };
 
-function stepRow(tools, step, index, total) {
-  return h(`div.step.${step.enabled ? '' : 'off'}`,
-    h('div.row',
-      h('input', {
-        type: 'checkbox', role: 'switch', 'aria-label': `Step ${index + 1} is on`, 'data-id': `switch ${index}`, checked: step.enabled,
-        onchange: ({ target }) => tools.edit({ action: target.checked ? 'enable_step' : 'disable_step', index }),
-      }),
-      h('strong.grow', `${index + 1}. ${step.verb}`, !step.enabled && h('span.muted', ' (off)')),
-      button('Test', () => tools.test(index + 1), { style: 'small', 'aria-label': `Test step ${index + 1}`, 'data-id': `test ${index}` }),
-      arrange(tools, 'step', index, total)),
-    tools.input(`YAML of step ${index + 1}`, step.yaml, (value) => ({ action: 'set_step', index, value }), { rows: step.yaml.split('\n').length }));
+function actionControl(form, action, verb, schema) {
+  const shapes = shapesOf(schema);
+  if (shapes.text?.boolean) return h('p.muted', schema.description);
+  if (!shapes.object) return control(form, action, verb, titleOf(verb), schema);
+  const own = {
+    aggregate: {
+      names: { fields: 'Totals' },
+      controls: { fields: (fields) => h('div.stack.tight', control(form, fields, 'fields', 'Total', schema.properties.fields), h('div', totalButton(form, fields))) },
+    },
+    pivot: {
+      names: { rows: 'A row for each', column: 'A column for each', value: 'Filled from', aggregate: 'Combined by', fill: 'Empty cells hold' },
+      controls: { value: (value) => box(form, value, 'Filled from', { suggest: columnNames(form) }) },
+    },
+    flatten: { names: { as: 'Names start with' } },
+  };
+  return settings(form, action, shapes.object, { shown: shownKeys[verb], ...own[verb] });
 }
 
-export function stepsSection(tools, { steps }, columns) {
-  const [a = 'column_a', b = 'column_b'] = columns.map(({ name }) => name).filter((name) => /^\w+$/.test(name));
-  const verb = select('Kind of step', Object.keys(templates), tools.verb, (picked) => { tools.verb = picked; });
-  return h('section.stack',
-    h('div.row.spread', h('h2', 'Steps'), h('div.row', verb,
-      button('Add step', () => tools.edit({ action: 'add_step', value: templates[verb.value](a, b) }), { style: 'small', glyph: 'plus' }))),
-    steps.length === 0 ? h('p.muted', 'Steps change the rows in order: filter, compute, group, pivot and more.')
-      : steps.map((step, index) => stepRow(tools, step, index, steps.length)));
+function stepCard(outer, steps, index, schema, testable) {
+  const step = steps[index];
+  const name = labelOf(outer, `step ${index + 1}`);
+  const scopeAfter = (further) => outer.scopeAfter([...steps.slice(0, index), ...further]);
+  const form = { ...outer, owner: `of ${name}`, qualified: false, scope: () => scopeAfter([]), scopeAfter };
+  const verb = step.keys.find((key) => key in schema.properties && !commonKeys.includes(key));
+  const enabled = !['false', 'no', 'off'].includes(step.at('enabled').text.toLowerCase());
+  const branches = verb === 'if' ? ['then', 'else'] : [];
+  const unused = Object.keys(schema.properties).filter((key) => key === verb || (!['name', 'on_error'].includes(key) && !step.keys.includes(key)));
+  return h(`div.part.step.${enabled ? '' : 'off'}`,
+    h('div.row',
+      h('input', {
+        type: 'checkbox', role: 'switch', 'aria-label': `Switch of ${name}`, checked: enabled, disabled: step.shared,
+        onchange: editing(form, ({ target }) => (target.checked ? step.at('enabled').clear() : step.at('enabled').set(text('false')))),
+      }),
+      h('strong.grow', { title: schema.properties[verb]?.description }, `${index + 1}. ${titleOf(verb ?? 'step')}`, !enabled && h('span.muted', ' (off)')),
+      testable && button('Test', () => outer.test(index + 1), { style: 'small', 'aria-label': `Test ${name}` }),
+      arrange(outer, steps, index, 'step')),
+    verb && actionControl(form, step.at(verb, { required: true }), verb, schema.properties[verb]),
+    branches.map((key) => row(titleOf(key), stepList({ ...form, owner: `of ${key} ${form.owner}` }, step.at(key)))),
+    settings(form, step, schema, { skip: [...unused, ...branches, 'enabled'], names: { name: 'Name of the step' }, more: 'Name and errors' }));
+}
+
+/** Only a dataset's own steps are testable. */
+export function stepList(form, place, testable = false) {
+  const schema = objectAt(form.names.schema, [], form.names.schema.$defs.step);
+  const verbs = [...new Set([...usualVerbs, ...Object.keys(schema.properties)])].filter((key) => !commonKeys.includes(key));
+  const add = editing(form, (verb) => place.append(map({ [verb]: blankFor(schema.properties[verb]) }, true)));
+  const steps = place.items;
+  return h('div.stack.tight', steps.map((_, index) => stepCard(form, steps, index, schema, testable)),
+    menu(form, place, 'Add a step', verbs.map((verb) => [verb, titleOf(verb), schema.properties[verb].description]), add));
 }

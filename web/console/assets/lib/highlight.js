@@ -1,4 +1,4 @@
-// Colours SQL and YAML. Each pattern's named group is a class.
+// Colours SQL. Each named group of the pattern is a class.
 import { h } from './dom.js';
 
 const keywords = `add all alter and as asc begin between by case cast column commit create cross default delete desc distinct drop else end
@@ -6,30 +6,22 @@ except exists false filter first from full group having if ilike in index inner 
 limit matched merge not null nulls offset on or order outer over partition primary recursive replace returning right rollback rows schema select set
 table temporary then top true truncate union update using values view when where with`.split(/\s+/).join('|');
 
-const patterns = {
-  sql: new RegExp([
-    /(?<comment>--.*|\/\*[^]*?\*\/)/.source,
-    /(?<string>'(?:[^']|'')*')/.source,
-    /(?<name>"[^"]*"|`[^`]*`)/.source,
-    `(?<keyword>(?<![.\\w])(?:${keywords})\\b)`,
-    /(?<number>\b\d+(?:\.\d+)?\b)/.source,
-    /(?<call>\b\w+(?=\())/.source,
-  ].join('|'), 'gi'),
-  yaml: new RegExp([
-    /(?<comment>(?<=^|\s)#.*)/.source,
-    /(?<string>(?<=^|[\s[{,])(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'))/.source,
-    /(?<keyword>(?<=^ *(?:- +)*|[{,] *)[\p{L}_][^\n:#,{}[\]"']{0,80}(?=:(?:\s|$)))/u.source,
-    /(?<number>\b(?:\d+(?:\.\d+)?|true|false)\b)/.source,
-  ].join('|'), 'gmu'),
-};
+const pattern = new RegExp([
+  /(?<comment>--.*|\/\*[^]*?\*\/)/.source,
+  /(?<string>'(?:[^']|'')*')/.source,
+  /(?<name>"[^"]*"|`[^`]*`)/.source,
+  `(?<keyword>(?<![.\\w])(?:${keywords})\\b)`,
+  /(?<number>\b\d+(?:\.\d+)?\b)/.source,
+  /(?<call>\b\w+(?=\())/.source,
+].join('|'), 'gi');
 
 // Past this many characters, colours cost more than they give.
 const longest = 200_000;
 
-export function highlight(text, language) {
+export function highlight(text) {
   const parts = document.createDocumentFragment();
   let at = 0;
-  for (const match of text.length > longest ? [] : text.matchAll(patterns[language])) {
+  for (const match of text.length > longest ? [] : text.matchAll(pattern)) {
     const kind = Object.keys(match.groups).find((name) => match.groups[name] !== undefined);
     parts.append(text.slice(at, match.index), h(`span.code-${kind}`, match[0]));
     at = match.index + match[0].length;

@@ -68,13 +68,12 @@ export async function datasetPage(page, space, name) {
   const base = path`spaces/${space}/datasets/${name}`;
   // A dataset whose source has broken cannot be described, but its stored rows can still be shown.
   const dataset = await api(base, { signal: page.signal }).catch((error) => { if (!error.status || error.status === 404) throw error; });
-  // The designer edits only a space's own file.
   const inFolder = dataset?.file.split('/').length > 2;
   const list = (items) => h('ul', items.map((text) => h('li', text)));
   fill(page.root,
     heading({
       crumbs: [['Spaces', '#/'], [space, to.space(space)]], title: name, text: dataset?.description, beside: dataset?.label && h('span.tag', dataset.label),
-      actions: [!inFolder && h('a.button', { href: to.design(space, name) }, icon('edit'), 'Design'), runButton(space, { text: 'Run dataset', options: { datasets: [name] } })],
+      actions: [h('a.button', { href: to.design(space, name) }, icon('edit'), 'Design'), runButton(space, { text: 'Run dataset', options: { datasets: [name] } })],
     }),
     dataset && [
       facts(

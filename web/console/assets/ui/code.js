@@ -4,13 +4,13 @@ import { highlight } from '../lib/highlight.js';
 import { button, select } from './controls.js';
 import { toast } from './states.js';
 
-const products = { duckdb: 'DuckDB', postgres: 'PostgreSQL', mysql: 'MySQL', mariadb: 'MariaDB', sqlserver: 'SQL Server', snowflake: 'Snowflake' };
+const products = { duckdb: 'DuckDB', postgres: 'PostgreSQL', mysql: 'MySQL', mariadb: 'MariaDB', sqlserver: 'SQL Server', snowflake: 'Snowflake', trino: 'Trino' };
 
 export const dialectSwitch = (project, value, onPick) => select('Dialect',
   [['', 'This connection'], ...project.dialects.map((name) => [name, products[name] ?? name])], value, onPick);
 
 export function sqlBlock(sql) {
-  const code = h('code', highlight(sql, 'sql'));
+  const code = h('code', highlight(sql));
   const copy = async () => {
     try {
       await navigator.clipboard.writeText(sql);

@@ -35,7 +35,7 @@ export function showShell(path, signal) {
       h('button.quiet', { type: 'button', onclick: switchTheme, 'aria-label': 'Switch between light and dark', title: 'Light or dark' }, icon('theme')),
       h('button.quiet', { type: 'button', onclick: () => session.close() }, 'Sign out'));
     fill(notices, project.mistakes.length > 0
-      && notice('warning', 'An edit is not in force. The last good definition keeps running.', mistakeList(project.mistakes)));
+      && notice('warning', 'An edit is not in force. The last good definition runs until the server restarts.', mistakeList(project.mistakes)));
   });
 }
 
