@@ -28,11 +28,11 @@ type countedAccount struct {
 	records map[string][]string
 	tokens  map[string]int
 	// rows is how many each table claims to have.
-	rows string
+	rows int
 }
 
 // newCountedAccount builds a space of keyed datasets in MART. Each even one reads a source of its own in RAW, and each odd one the dataset before it.
-func newCountedAccount(t *testing.T, datasets int, rows string) *countedAccount {
+func newCountedAccount(t *testing.T, datasets int, rows int) *countedAccount {
 	a := &countedAccount{records: map[string][]string{}, tokens: map[string]int{}, rows: rows}
 	a.scriptedAccount = newScriptedAccount(t, nil, a.answer)
 	space, built := "schema: mart\ndatasets:\n", []string{"MART.QUERN_STATE: ID TEXT", "MART.QUERN_JOURNAL: ID TEXT"}
@@ -66,17 +66,17 @@ func (a *countedAccount) answer(_ context.Context, statement snowflaketest.State
 		rows = slices.Collect(maps.Values(a.records))
 	case askedToken.MatchString(sql):
 		for _, asked := range askedToken.FindAllStringSubmatch(sql, -1) {
-			rows = append(rows, []string{asked[1], fmt.Sprint(a.tokens[asked[2]]), a.rows})
+			rows = append(rows, []string{asked[1], fmt.Sprint(a.tokens[asked[2]]), fmt.Sprint(a.rows)})
 		}
 	case askedChecksum.MatchString(sql):
 		for _, asked := range askedChecksum.FindAllStringSubmatch(sql, -1) {
 			rows = append(rows, strings.Fields(fmt.Sprint(asked[1], " ", a.rows, " ", a.tokens[asked[2]])))
 		}
 	case strings.Contains(sql, "RESULT_SCAN"):
-		rows = [][]string{{"3", "2", "1", "0"}}
+		rows = [][]string{{"1", "2", "1", "0"}}
 	case writtenTable.MatchString(sql):
 		a.tokens[writtenTable.FindStringSubmatch(sql)[1]]++
-		return snowflaketest.Count("number of rows inserted", 6)
+		return snowflaketest.Count("number of rows inserted", a.rows)
 	default:
 		return snowflaketest.Show(a.tables, sql)
 	}
@@ -113,7 +113,7 @@ func (a *countedAccount) wantRun(most int, loaded ...string) {
 const idleStatements, savingStatements, statementsPerChange = 20, 28, 4
 
 func TestSnowflakeSendsFewStatements(t *testing.T) {
-	a := newCountedAccount(t, 200, "10")
+	a := newCountedAccount(t, 200, 10)
 	a.wantRun(idleStatements)
 	a.change("RAW.S10")
 	a.wantRun(savingStatements+2*statementsPerChange, "t10", "t11")
@@ -130,7 +130,7 @@ func TestSnowflakeSendsFewStatements(t *testing.T) {
 }
 
 func TestSnowflakeScansALargeTableOnceForItsToken(t *testing.T) {
-	a := newCountedAccount(t, 4, "5000000")
+	a := newCountedAccount(t, 4, 5_000_000)
 	a.wantRun(savingStatements)
 	scans := len(a.matching("HASH"))
 	a.wantRun(idleStatements)
@@ -142,7 +142,7 @@ func TestSnowflakeScansALargeTableOnceForItsToken(t *testing.T) {
 }
 
 func TestSnowflakeChecksWithoutInformationSchema(t *testing.T) {
-	a := newCountedAccount(t, 2, "10")
+	a := newCountedAccount(t, 2, 10)
 	before := len(a.server.Statements())
 	_, err := a.Runner().Check(t.Context())
 	a.Must(err)

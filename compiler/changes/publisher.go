@@ -8,6 +8,7 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/schemas"
+	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
@@ -141,6 +142,18 @@ func (p *publisher) end(table *types.Table, idle bool) {
 	p.seal(table, scanIf)
 }
 
+// expectedRows returns how many rows a scan after the load should find. Without a token's count of the earlier ones,
+// only a load that has written every row is sealed by a scan.
+func (p *publisher) expectedRows(slots plan.Slots) int64 {
+	switch option := p.Dataset.Target.Option; {
+	case p.committed.Method == "" || load.Replaces(option):
+		return slots.Sum(plan.Inserted)
+	case option == spec.History:
+		return p.committed.Rows + slots.Sum(plan.Inserted)
+	}
+	return p.committed.Rows + slots.Sum(plan.Inserted) - slots.Sum(plan.Deleted)
+}
+
 // edition returns what the load has left, or nil if the table has no seal.
 func (p *publisher) edition(slots plan.Slots) *plan.Edition {
 	changed, entries, last := slots.Sum(written...) > 0, slots.Sum(publishedRows), p.last()
@@ -154,8 +167,8 @@ func (p *publisher) edition(slots plan.Slots) *plan.Edition {
 		if p.Target.Existing != nil && (!p.rewrites || !changed || entries > 0 || !load.Replaces(p.Dataset.Target.Option)) {
 			next.Seal.Rows = max(last.Rows+slots.Sum(plan.Inserted)-slots.Sum(plan.Deleted), 0)
 		}
-	case next.Seal.Method == plan.ByChecksum && !p.Dialect.ReadsSnapshot && !p.lazy && p.Dialect.Tokens == nil && next.Seal.Rows != slots.Sum(plan.Inserted):
-		return nil // the load has written every row that the scan should have found, so someone else has added the others
+	case next.Seal.Method == plan.ByChecksum && !p.Dialect.ReadsSnapshot && !p.lazy && next.Seal.Rows != p.expectedRows(slots):
+		return nil // someone else has added rows during the load
 	case next.Seal.Method != "":
 	case summed.Method != "":
 		next.Seal = summed
