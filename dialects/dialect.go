@@ -18,8 +18,10 @@ type Dialect struct {
 	// Versioning is nil where nothing cheap and exact shows which rows have changed.
 	Versioning *Versioning
 	// Tokens is nil where the engine keeps no version of each table.
-	Tokens   *Tokens
-	Triggers Triggers
+	Tokens *Tokens
+	// Publishing is nil where the engine has transactions.
+	Publishing *Publishing
+	Triggers   Triggers
 
 	// TypeName spells a column's type, and CastName the target of a CAST.
 	TypeName, CastName func(types.Type) string

@@ -87,7 +87,12 @@ func (s *Set) readPushed(in *Input) *rel.Frame {
 			table, column := tree.Table{Name: l.Name}, l.columns[declared]
 			isNew := tree.Test(tree.IsNull, (&tree.Source{Table: &table}).Column(column))
 			sql, err := s.unit.Dialect.Update(table, []tree.Item{{Name: column.Name, Expr: now}}, isNew)
-			script.Add(plan.Statement{Purpose: "mark the new pushed rows", SQL: sql})
+			statement := plan.Statement{Purpose: "mark the new pushed rows", SQL: sql}
+			if s.unit.Dialect.Publishing != nil && err == nil { // no rollback takes the marks off
+				isMarked := tree.Test(tree.Equal, isNew.Args[0], now)
+				statement.Undo.SQL, err = s.unit.Dialect.Update(table, []tree.Item{{Name: column.Name, Expr: tree.Null(column.Type)}}, isMarked)
+			}
+			script.Add(statement)
 			return !s.unit.Failed(schemas.Refuse(err), in.Source.Pos)
 		}
 		if s.unit.Options.InRun { // a question must see the marks. A script makes none, and reads the table as it stands

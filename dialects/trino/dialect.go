@@ -27,6 +27,7 @@ func New(server types.Server) *dialects.Dialect {
 	addJSON(d)
 	addArrays(d)
 	addDefinitions(d)
+	addPublishing(d)
 	return d
 }
 

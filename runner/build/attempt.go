@@ -41,7 +41,7 @@ type attempt struct {
 
 func newAttempt(t *transaction) *attempt {
 	a := &attempt{
-		datasets: t.datasets, name: t.name, session: t.link.session, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
+		datasets: t.datasets, name: t.name, session: redirected{t.link.session, t.changes}, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
 	}
 	var tables []types.TableName
 	for _, dataset := range t.datasets {
@@ -166,6 +166,26 @@ func (a *attempt) Ask(ctx context.Context, question plan.Statement, tables []typ
 
 func (a *attempt) Execute(ctx context.Context, statements []plan.Statement) error {
 	return a.executor.Run(ctx, statements)
+}
+
+func (a *attempt) Redirect(ctx context.Context, sql string) (string, error) {
+	return a.changes.Redirect(ctx, sql)
+}
+
+// redirected is a session whose queries see a transaction's changes.
+type redirected struct {
+	execute.Session
+	changes commit.Transaction
+}
+
+func (r redirected) Query(ctx context.Context, statement plan.Statement) (_ types.Result, err error) {
+	if statement.Connection == "" {
+		statement.SQL, err = r.changes.Redirect(ctx, statement.SQL)
+	}
+	if err != nil {
+		return types.Result{}, err
+	}
+	return r.Session.Query(ctx, statement)
 }
 
 func (a *attempt) Snapshot() compiler.Snapshot { return a.snapshot }

@@ -59,7 +59,8 @@ func (l *link) connect(ctx context.Context, wait lock.Wait) error {
 	l.session, l.schemas = session, schemas
 	if l.protocol == nil {
 		l.protocol = commit.For(session.Dialect(), commit.Run{
-			Space: l.config.Space.Name, CommitsEach: l.config.commitsEach(), DryRun: l.config.DryRun, Schemas: schemas, Locks: locks,
+			Space: l.config.Space.Name, Home: l.config.Graph.SchemaOf(l.config.Space, session.Dialect().Server.Schema),
+			CommitsEach: l.config.commitsEach(), DryRun: l.config.DryRun, Schemas: schemas, Locks: locks,
 			LockTimeout: l.config.LockTimeout, Creating: l.config.Creating, Log: l.report.Log, Warn: l.report.Warn,
 		})
 	}

@@ -2,6 +2,7 @@
 //
 //	transactional  the database rolls everything back, DDL included
 //	journalled     DDL commits, so it runs on a second connection after its undoing has been written down
+//	snapshot       every statement commits, so changes are staged, and then published table by table
 //
 // Another way is one more type and one more case in For.
 package commit
@@ -21,7 +22,8 @@ import (
 
 // Run is what a protocol knows of the run that it serves.
 type Run struct {
-	Space string
+	// Home is the schema of the space.
+	Space, Home string
 	// CommitsEach is true when each dataset has a transaction of its own.
 	CommitsEach bool
 	DryRun      bool
@@ -34,6 +36,20 @@ type Run struct {
 	Creating *sync.Mutex
 	Log      execute.Log
 	Warn     func(format string, args ...any)
+	// SideBySide, if set, calls work for each of so many positions, on the run's lanes. It starts no more after a failure.
+	SideBySide func(ctx context.Context, count int, work func(context.Context, int) error) error
+}
+
+func (r Run) each(ctx context.Context, count int, work func(context.Context, int) error) error {
+	if r.SideBySide != nil && count > 1 {
+		return r.SideBySide(ctx, count, work)
+	}
+	for i := range count {
+		if err := work(ctx, i); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Protocol is one way to commit. A value serves one run of one space.
@@ -60,6 +76,8 @@ type Protocol interface {
 type Transaction interface {
 	// Begin starts an attempt that will read and write some tables.
 	Begin(ctx context.Context, tables []types.TableName) error
+	// Redirect returns a query as it must be sent to see the attempt's changes.
+	Redirect(ctx context.Context, sql string) (string, error)
 	// Write sends, or keeps for later, a statement that changes the warehouse. It may fail with execute.ErrRestart.
 	Write(ctx context.Context, dataset string, statement plan.Statement) (rows int64, err error)
 	// Commit saves the records along with the changes. It fails with a LostReply if the outcome is in doubt.
@@ -85,6 +103,9 @@ type End struct {
 
 // For returns the protocol that an engine needs.
 func For(dialect *dialects.Dialect, run Run) Protocol {
+	if dialect.Publishing != nil {
+		return &snapshot{run: run}
+	}
 	if dialect.TransactionalDDL {
 		return &transactional{run: run}
 	}

@@ -111,6 +111,7 @@ func (p *journalled) Disconnect() {
 
 // journalledTransaction is a transaction of rows, and the DDL that belongs to it.
 type journalledTransaction struct {
+	unredirected
 	protocol *journalled
 	name     string
 	attempt  attempt

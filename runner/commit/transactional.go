@@ -36,6 +36,7 @@ func (p *transactional) Disconnect()                       {}
 
 // wholeTransaction is a transaction that holds the DDL too.
 type wholeTransaction struct {
+	unredirected
 	protocol *transactional
 	attempt  attempt
 }

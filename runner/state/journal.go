@@ -25,6 +25,7 @@ type JournalEntry struct {
 	// Commit names the transaction. If a record has the same name, the transaction committed.
 	Commit string    `json:"commit"`
 	Undo   plan.Undo `json:"undo"`
+	Publishing
 }
 
 // ReadJournal returns a journal's entries in the order in which they were written.

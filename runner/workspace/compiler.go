@@ -17,6 +17,8 @@ import (
 type Transaction interface {
 	// Ask sends a question that reads some tables.
 	Ask(ctx context.Context, question plan.Statement, tables []types.TableName) (types.Result, error)
+	// Redirect returns a query as it must be sent to see the transaction's changes.
+	Redirect(ctx context.Context, sql string) (string, error)
 	// Execute sends the statements that a question must wait for.
 	Execute(ctx context.Context, statements []plan.Statement) error
 	// Snapshot is where the compiler keeps what it has learnt inside this transaction.

@@ -126,7 +126,13 @@ func (r *realWarehouse) SchemaIn(database, name string) (*compiler.Schema, error
 	return &compiler.Schema{Database: tables[0].Name.Database, Name: tables[0].Name.Schema, Exists: true, Tables: tables}, nil
 }
 
-func (r *realWarehouse) Describe(sql string) ([]types.Column, error) {
+func (r *realWarehouse) Describe(sql string) (_ []types.Column, err error) {
+	if tx := r.transaction(); tx != nil {
+		sql, err = tx.Redirect(r.world.ctx, sql)
+	}
+	if err != nil {
+		return nil, err
+	}
 	columns, err := r.connection.Session.Describe(r.world.ctx, sql)
 	if err != nil && !fault.IsTransient(err) && r.world.ctx.Err() == nil {
 		err = compiler.Refuse(err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/quern-dev/quern/compiler/sqlsyntax"
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
@@ -15,6 +16,8 @@ var grammar = sqlsyntax.Grammar{FlatComments: true}
 type conn struct {
 	*base.SQLConn
 	watcher watcher
+	// lease is nil for the connection that writes it.
+	lease *lock.Lease
 }
 
 // Begin, Commit and Rollback implement base.Transactor. They send nothing, and so a rollback undoes nothing.
@@ -26,6 +29,11 @@ func (*conn) Rollback(context.Context) error { return nil }
 var statusWords = []string{"insert", "update", "delete", "merge", "create", "alter", "drop", "call", "comment", "grant", "revoke", "analyze"}
 
 func (c *conn) Exec(ctx context.Context, sql string) (int64, error) {
+	if c.lease != nil {
+		if err := c.lease.Check(); err != nil {
+			return 0, err
+		}
+	}
 	c.watcher.follow(ctx)
 	result, err := c.Pinned.ExecContext(ctx, sql, c.watcher.arguments()...)
 	if err != nil {

@@ -4,8 +4,10 @@ package trino
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"os"
@@ -15,13 +17,15 @@ import (
 	client "github.com/trinodb/trino-go-client/trino"
 
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse"
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
 type session struct {
 	*base.Session
-	conn *conn
+	conn  *conn
+	store *leaseStore
 }
 
 // Connect opens trino://user:password@host:port/catalog/schema. Its options are ssl, sslrootcert, token, token_file,
@@ -87,21 +91,45 @@ func driverConfig(address base.Address, password string, config warehouse.Config
 }
 
 func dial(ctx context.Context, settings *client.Config, config warehouse.Config) (warehouse.Session, error) {
-	connector, err := client.NewConnector(settings)
-	if err != nil {
-		return nil, base.BadAddress(err.Error())
-	}
-	pinned, err := base.Dial(ctx, connector, resultColumn)
+	pinned, err := pin(ctx, settings)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{conn: &conn{SQLConn: pinned}}
-	s.Session = base.NewSession(s.conn, base.Engine{Classify: classify, Locker: noLocks{}, Grammar: grammar, RefuseWrites: config.ReadOnly})
+	store := &leaseStore{holder: rand.Text(), dryRun: config.DryRun, catalog: settings.Catalog, rows: map[string]*lockRow{}}
+	store.open = func(ctx context.Context, properties map[string]string) (*base.Session, error) {
+		own := *settings
+		own.SessionProperties = maps.Clone(settings.SessionProperties)
+		maps.Copy(own.SessionProperties, properties)
+		pinned, err := pin(ctx, &own)
+		if err != nil {
+			return nil, err
+		}
+		return base.NewSession(&conn{SQLConn: pinned}, base.Engine{Classify: classify, Grammar: grammar}), nil
+	}
+	s := &session{conn: &conn{SQLConn: pinned, lease: lock.NewLease(store, leaseTerm, heartbeat)}, store: store}
+	s.Session = base.NewSession(s.conn, base.Engine{Classify: classify, Locker: s.conn.lease, Grammar: grammar, RefuseWrites: config.ReadOnly})
 	s.Info = types.Server{Product: "trino", Database: settings.Catalog, Schema: settings.Schema, LowersTables: true, SortsByCodePoint: true}
 	if err := s.greet(ctx, config); err != nil {
 		return nil, errors.Join(err, pinned.Close())
 	}
 	return s, nil
+}
+
+func pin(ctx context.Context, settings *client.Config) (*base.SQLConn, error) {
+	connector, err := client.NewConnector(settings)
+	if err != nil {
+		return nil, base.BadAddress(err.Error())
+	}
+	return base.Dial(ctx, connector, resultColumn)
+}
+
+// Close frees the locks, and then closes their connection.
+func (s *session) Close() error {
+	err := s.Session.Close()
+	if s.store.session != nil {
+		_ = s.store.session.Close() // it holds nothing
+	}
+	return err
 }
 
 // greetTimeout is longer than other engines', because a query may wait its turn on a busy cluster.

@@ -41,12 +41,23 @@ func classify(err error) error {
 
 func classOf(failure *client.ErrTrino) error {
 	switch {
-	case failure.ErrorName == "TRANSACTION_CONFLICT":
+	case failure.ErrorName == "TRANSACTION_CONFLICT", isCommitConflict(&failure.FailureInfo):
 		return warehouse.ErrDeadlock
 	case failure.ErrorType == "USER_ERROR" && !slices.Contains(notOfTheStatement, failure.ErrorName):
 		return warehouse.ErrStatement
 	}
 	return nil
+}
+
+// isCommitConflict reports whether Iceberg has refused a commit because of another. Its other commit errors may leave the outcome unknown.
+func isCommitConflict(failure *client.FailureInfo) bool {
+	conflicts := []string{"org.apache.iceberg.exceptions.ValidationException", "org.apache.iceberg.exceptions.CommitFailedException"}
+	for ; failure != nil; failure = failure.Cause {
+		if slices.Contains(conflicts, failure.Type) {
+			return true
+		}
+	}
+	return false
 }
 
 // isNamed reports whether the server failed a statement with one of some error names.

@@ -1,0 +1,142 @@
+package commit
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/state"
+)
+
+// seal makes the records say what the steps have left: the version of each table that only they have written,
+// and of each that was not published, nothing that would let the next run leave work out.
+func (pub *publication) seal(ctx context.Context) error {
+	now, err := pub.snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	steps := map[types.TableName]*step{}
+	for _, s := range pub.steps {
+		if s.Rows == nil {
+			continue
+		}
+		steps[s.Table] = s
+		if !s.isOnlyWrite(now[s.Table]) {
+			delete(now, s.Table)
+		}
+	}
+	if err := pub.maintain(ctx, now); err != nil {
+		return err
+	}
+	known := map[string]plan.Version{}
+	for table, snapshot := range now {
+		if isKnown := steps[table].Rows.Whole && steps[table].Rows.CopiedAt == ""; isKnown || plan.IsOwnName(table.Name) {
+			known[table.String()] = versionOf(snapshot)
+		}
+	}
+	var saved []*plan.Record
+	for _, record := range pub.records.Saved {
+		switch s := steps[record.Table]; {
+		case s == nil:
+		case s.status == taken:
+			reseal(record, s, now[record.Table], known)
+		case s.Rows.New:
+			continue
+		default:
+			if err := pub.forgetProgress(ctx, record); err != nil {
+				return err
+			}
+		}
+		// A dataset reads a table after the transaction's last write to it, and could not learn its version then.
+		for name, cursor := range record.Cursors {
+			if version, found := known[name]; found && cursor.Version.Method == "" {
+				version.Rows = cursor.Version.Rows
+				record.Cursors[name] = plan.Cursor{Version: version}
+			}
+		}
+		saved = append(saved, record)
+	}
+	pub.records.Saved = saved
+	return nil
+}
+
+func versionOf(snapshot state.Snapshot) plan.Version {
+	return plan.TokenVersion(types.Value{Text: snapshot.Token, Valid: snapshot.Token != ""}, types.Value{})
+}
+
+// reseal gives a record its table's new version, if the load has replaced all the rows or had seen the version before.
+func reseal(record *plan.Record, s *step, now state.Snapshot, known map[string]plan.Version) {
+	if record.Edition == nil || record.Edition.Seal.Method != plan.ByToken || now.Token == "" {
+		return
+	}
+	if _, isKnown := known[s.Table.String()]; isKnown || record.Edition.Seal.Digest == versionOf(s.Rows.Before).Digest {
+		record.Edition.Seal.Digest = versionOf(now).Digest
+	}
+}
+
+// forgetProgress is for the record of a table that may have the rows of either this load or the last.
+func (pub *publication) forgetProgress(ctx context.Context, record *plan.Record) error {
+	schema, err := pub.protocol.session.Schema(ctx, record.Table.Schema)
+	if err != nil {
+		return err
+	}
+	last := &plan.Record{}
+	for _, stored := range schema.Records {
+		if stored.ID() == record.ID() {
+			last = stored
+		}
+	}
+	record.Definition, record.Checks, record.Edition, record.Cursors, record.Helpers, record.LogCursor = "", "", nil, nil, nil, nil
+	record.Watermarks, record.Files, record.LastDate, record.Partitions = last.Watermarks, last.Files, last.LastDate, last.Partitions
+	record.RowSecured = record.RowSecured || last.RowSecured
+	clearances := map[string][]string{}
+	maps.Copy(clearances, record.Clearances)
+	for column, needed := range last.Clearances {
+		clearances[column] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(clearances[column], needed))))
+	}
+	record.Clearances = clearances
+	return nil
+}
+
+// maintain compacts those of Quern's tables that many loads have left in small files, and expires their old snapshots.
+// It brings the snapshots up to date, and removes those that someone else has overtaken meanwhile.
+func (pub *publication) maintain(ctx context.Context, now map[types.TableName]state.Snapshot) error {
+	p, d := pub.protocol, pub.protocol.session.Dialect()
+	var tables []types.TableName
+	for _, record := range pub.records.Saved {
+		if snapshot := now[record.Table]; record.Owner && (snapshot.Fragmented || snapshot.Aged) && !slices.Contains(tables, record.Table) {
+			tables = append(tables, record.Table)
+		}
+	}
+	err := p.run.each(ctx, len(tables), func(ctx context.Context, i int) error {
+		var statements []plan.Statement
+		table := tree.Table{Name: tables[i]}
+		if now[table.Name].Fragmented {
+			statements = append(statements, plan.Statement{Purpose: "compact " + table.Name.Name, SQL: d.OnTable(d.Publishing.Compact, table)})
+		}
+		if now[table.Name].Aged {
+			statements = append(statements, plan.Statement{Purpose: "expire the old snapshots of " + table.Name.Name, SQL: d.OnTable(d.Publishing.Expire, table)})
+		}
+		err := p.exec(ctx, statements...)
+		if err != nil && !isInDoubt(err) {
+			p.run.Warn("the run could not %v", err)
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	later, err := state.ReadSnapshots(ctx, p.session, p.run.Log, tables)
+	for table, snapshot := range later {
+		if last := now[table].ID; snapshot.ID == last || snapshot.Parent == last && snapshot.Rewritten {
+			now[table] = snapshot
+		} else {
+			delete(now, table)
+		}
+	}
+	return err
+}
