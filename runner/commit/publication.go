@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sethvargo/go-retry"
@@ -87,12 +88,11 @@ func newPublication(ctx context.Context, t *stagedTransaction, records state.Cha
 				return nil, fmt.Errorf("%s: %w", s.Table, plan.ErrOvertaken)
 			}
 		}
-		if !slices.ContainsFunc(p.run.Schemas, func(schema string) bool { return p.session.Dialect().FoldTable(schema) == s.Table.Schema }) {
-			s.Schema = s.Table.Schema // the user's own statement may write where there is no journal
-			add(types.TableName{Schema: home.Name, Name: s.Table.Name}, s.Dataset, state.Publishing{Step: &s.Step})
-			continue
+		journalled := s.Table
+		if !slices.ContainsFunc(p.run.Schemas, func(schema string) bool { return strings.EqualFold(schema, s.Table.Schema) }) {
+			s.Schema, journalled.Schema = s.Table.Schema, home.Name // its own schema may have no journal
 		}
-		add(s.Table, s.Dataset, state.Publishing{Step: &s.Step})
+		add(journalled, s.Dataset, state.Publishing{Step: &s.Step})
 	}
 	for i, record := range slices.Concat(records.Saved, records.Forgotten) {
 		add(record.Table, record.Dataset, state.Publishing{Record: record, Forget: i >= len(records.Saved)})

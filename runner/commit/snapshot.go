@@ -230,8 +230,6 @@ func (t *stagedTransaction) Write(ctx context.Context, dataset string, statement
 		if err := p.write(ctx, entry); err != nil {
 			return 0, err
 		}
-	} else if p.run.DryRun && statement.Table.Name == "" {
-		return 0, nil // nothing could take it back
 	}
 	return p.session.Exec(ctx, statement)
 }

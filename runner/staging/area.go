@@ -2,7 +2,7 @@
 //
 // An Area takes the statements that a transaction would. It sends new rows to tables of its own, puts off whatever would
 // change a stored table, and has later queries read each table as it would be. Its Steps then publish the result.
-// It reads statements as standard SQL, by their tokens, so it treats the user's own as it does the compiler's.
+// It reads statements as standard SQL, by their tokens, so the compiler needs to know nothing of it.
 package staging
 
 import (

@@ -13,8 +13,8 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
-// InPlace is the error for a statement that cannot be staged. The caller must send it as it is given here, or leave it out.
-// It is one about pushed rows, to which clients add meanwhile, or the user's own before any table has changed.
+// InPlace is the error for a statement about pushed rows. Clients add to those meanwhile, so it cannot be staged:
+// the caller must send it now, as it is given here.
 type InPlace struct{ Statement plan.Statement }
 
 func (InPlace) Error() string { return "the statement cannot be staged" }
@@ -56,7 +56,7 @@ func (w *write) stage(ctx context.Context) (int64, error) {
 		return true
 	}
 	var change func(context.Context, *table) (int64, error)
-	switch first := w.all.key(0); {
+	switch {
 	case w.statement.Deferred:
 		w.putOff(w.step())
 		return 0, nil
@@ -78,8 +78,6 @@ func (w *write) stage(ctx context.Context) (int64, error) {
 		return w.inOwnDatabase(ctx, w.createView)
 	case starts("drop", "table"), starts("drop", "view"):
 		return w.inOwnDatabase(ctx, w.drop)
-	case first == "select" || first == "with":
-		return w.send(ctx, "", w.all)
 	default:
 		return w.opaque()
 	}
@@ -125,9 +123,6 @@ func (w *write) inPlace(t *table) error {
 
 // opaque takes a statement whose effect is not known, such as a grant. It keeps its place among the others.
 func (w *write) opaque() (int64, error) {
-	if w.turns == 0 && w.statement.Table.Name == "" {
-		return 0, InPlace{w.statement}
-	}
 	w.putOff(w.step())
 	return 0, nil
 }

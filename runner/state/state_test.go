@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +43,7 @@ func TestRecordsAndJournalAreReadAsWritten(t *testing.T) {
 
 	schema, err := state.Read(ctx, c.Session, c.Dialect, home)
 	p.Must(err)
-	if !slices.Equal(schema.Journal, entries) || len(schema.Records) != 2 {
+	if !reflect.DeepEqual(schema.Journal, entries) || len(schema.Records) != 2 {
 		t.Fatalf("read %+v", schema)
 	}
 	if unfinished := schema.Records[0]; unfinished.Dataset != "s.u" || !unfinished.Owner {
