@@ -46,7 +46,7 @@ const look = (path) => [theme, lineNumbers(), syntaxHighlighting(colours), isSQL
 export const editorState = (draft, path, doc) => EditorState.create({
   doc,
   extensions: [
-    look(path), history(), bracketMatching(), autocompletion({ override: completions(draft, path), icons: false }),
+    look(path), history({ minDepth: 1000 }), bracketMatching(), autocompletion({ override: completions(draft, path), icons: false }),
     keymap.of([...defaultKeymap, ...searchKeymap]), EditorView.contentAttributes.of({ 'aria-label': isSQL(path) ? 'SQL' : 'YAML' }),
   ],
 });
