@@ -210,6 +210,7 @@ func TestAConflictShowsTheOtherVersion(t *testing.T) {
 			d.fill("Keep rows where", typed)
 			d.edit(workFile, old, new)
 			d.press(".heading button", "Apply")
+			d.see(".comparison", "")
 			d.until(inEditor(".comparison", ".cm-deletedChunk") + ".includes(" + asJSON(new) + ")")
 			d.contains(d.read(workFile), new)
 		}

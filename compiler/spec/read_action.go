@@ -16,13 +16,13 @@ var findReplaceForm = object("find_replace", FindReplace{},
 )
 
 var groupingForm = flat(either(mappingNode,
-	pairs(expression, namedPair),
+	namedExpressions,
 	then(name, func(_ *reader, _ *node, column Text) []Named { return []Named{{Name: column}} }),
 ))
 
 var aggregateForm = then(object("aggregate", Aggregate{},
 	optional("by", "Columns to group by, or {name: expression}. Without it, one row.", groupingForm, func(a *Aggregate, v []Named) { a.By = v }),
-	optional("fields", "Aggregate expressions by name.", flat(pairs(expression, namedPair)), func(a *Aggregate, v []Named) { a.Fields = v }),
+	optional("fields", "Aggregate expressions by name.", flat(namedExpressions), func(a *Aggregate, v []Named) { a.Fields = v }),
 ), func(r *reader, n *node, aggregate Aggregate) Aggregate {
 	empty := func(key string) bool {
 		given := n.find(key)

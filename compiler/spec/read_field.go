@@ -73,6 +73,7 @@ var fieldItem = either(mappingNode,
 var fieldsForm = then(nonEmpty(either(mappingNode, namedFields, flat(fieldItem))), func(r *reader, _ *node, fields []Field) []Field {
 	seen := nameSet{}
 	return slices.DeleteFunc(fields, func(field Field) bool {
+		needColumnName(r, field.Name)
 		return !field.Hidden && !strings.HasSuffix(field.Name.Value, "*") && !seen.add(r, "field", field.Name)
 	})
 })

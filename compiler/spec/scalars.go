@@ -79,9 +79,22 @@ var (
 		return value
 	})
 
-	assignments = nonEmpty(flat(pairs(expression, namedPair)))
+	assignments = nonEmpty(flat(namedExpressions))
 	typedNames  = pairs(dataType, func(name Text, of types.Type) TypedName { return TypedName{name, of} })
 )
+
+var namedExpressions = then(pairs(expression, namedPair), func(r *reader, _ *node, written []Named) []Named {
+	for _, column := range written {
+		needColumnName(r, column.Name)
+	}
+	return written
+})
+
+func needColumnName(r *reader, name Text) {
+	if strings.TrimSpace(name.Value) == "" {
+		r.fail(name.Pos, "a column's name cannot be blank")
+	}
+}
 
 func namedPair(name, value Text) Named { return Named{name, value} }
 

@@ -34,7 +34,7 @@ export async function askAboutConflict(draft) {
   const picks = ways.map((_, i) => h('input', { type: 'radio', name: 'way', required: true, checked: i === 0 && both !== undefined }));
   dialog(`${draft.path} has ${theirs.revision ? 'changed' : 'been deleted'} since you opened it`, [
     h('p', 'Nothing was saved. Red lines are only in the file on disk, and green lines only in your version.'),
-    comparison(draft.path, theirs.text, draft.text),
+    h('div', comparison(draft.path, theirs.text, draft.text)),
     h('div.stack.tight', ways.map(([words], i) => h('label.check', picks[i], words))),
   ], 'Continue', () => {
     Object.assign(draft, { saved: theirs, theirs: null });
