@@ -13,7 +13,7 @@ func addArrays(d *dialects.Dialect) {
 	d.Functions[tree.ArrayMap] = arrayMap
 	d.Functions[tree.ArrayAny] = func(e *tree.Expr) *tree.Expr {
 		element := parameter(e, "e")
-		return dialects.Fill(e, "COALESCE(any_match({0}, {1} -> {2?}), FALSE)", elements(e), element, over(e, element, e.Args[0]))
+		return dialects.Fill(e, "COALESCE(any_match({0}, {1} -> {2?}), FALSE)", elements(e), element, reading(e, element, e.Args[0]))
 	}
 	d.Functions[tree.ArrayPick] = arrayPick
 }
@@ -29,12 +29,12 @@ func parameter(e *tree.Expr, role string) *tree.Expr {
 	return dialects.Fill(tree.Nullable(tree.Template, tree.JSONType), fmt.Sprint("quern_", role, within))
 }
 
-// over returns a body that reads a parameter in place of the current element of e's source.
-func over(e, parameter, body *tree.Expr) *tree.Expr {
+// reading returns a body that reads a parameter in place of the current element of e's source.
+func reading(e, parameter, body *tree.Expr) *tree.Expr {
 	if body.Op == tree.Element && body.Source == e.Source.Identity() {
 		return parameter
 	}
-	return body.Map(func(child *tree.Expr) *tree.Expr { return over(e, parameter, child) })
+	return body.Map(func(child *tree.Expr) *tree.Expr { return reading(e, parameter, child) })
 }
 
 // elements returns the array of the source's elements that meet some conditions.
@@ -44,13 +44,13 @@ func elements(e *tree.Expr, conditions ...*tree.Expr) *tree.Expr {
 		return all
 	}
 	element := parameter(e, "e")
-	return dialects.Fill(all, "filter({0}, {1} -> {2?})", all, element, over(e, element, tree.AllOf(conditions...)))
+	return dialects.Fill(all, "filter({0}, {1} -> {2?})", all, element, reading(e, element, tree.AllOf(conditions...)))
 }
 
 func arrayMap(e *tree.Expr) *tree.Expr {
 	element := parameter(e, "e")
 	mapped := arrayText("transform({0}, {1} -> CAST({2} AS VARCHAR))")
-	return dialects.Fill(e, "COALESCE("+mapped+", '[]')", elements(e, e.Args[1:]...), element, over(e, element, e.Args[0]))
+	return dialects.Fill(e, "COALESCE("+mapped+", '[]')", elements(e, e.Args[1:]...), element, reading(e, element, e.Args[0]))
 }
 
 // arrayPick keeps the best element so far, which a later one replaces only if it sorts before it.
@@ -62,7 +62,7 @@ func arrayPick(e *tree.Expr) *tree.Expr {
 	best, next := parameter(e, "best"), parameter(e, "e")
 	arms := []*tree.Expr{best}
 	for _, key := range slices.Backward(e.OrderBy) {
-		ours, theirs := over(e, next, key.Expr), over(e, best, key.Expr)
+		ours, theirs := reading(e, next, key.Expr), reading(e, best, key.Expr)
 		before, last := tree.Less, theirs
 		if key.Descending {
 			before = tree.Greater

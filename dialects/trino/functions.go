@@ -63,24 +63,6 @@ func fail(e *tree.Expr) *tree.Expr {
 	return dialects.Fill(e, "CAST(fail({0}) AS {type})", message)
 }
 
-// divide relies on a quotient being rounded, half away from zero, to the larger scale of its operands.
-func divide(e *tree.Expr) *tree.Expr {
-	over := dialects.AsInfix("/", tree.Multiplication)
-	dividend, divisor := e.Args[0], e.Args[1]
-	if e.Type.Kind == types.Float {
-		if divisor.IsConstant() {
-			return over(e)
-		}
-		byZero := tree.AllOf(tree.Test(tree.Equal, divisor, tree.Int(0)), tree.Test(tree.IsNotNull, dividend))
-		return tree.When(e.Type, byZero, tree.New(tree.Fail, e.Type, tree.String("")).WithText("division by zero"), over(e))
-	}
-	scale := stored(e.Type).Scale
-	if max(stored(dividend.Type).Scale, stored(divisor.Type).Scale) > scale {
-		return over(e).To(e.Type)
-	}
-	return over(dialects.WithArgs(e, dividend.To(types.DecimalOf(types.MaxPrecision, scale)), divisor))
-}
-
 // sum adds integers as decimals where the result is one, since it may pass 64 bits.
 func sum(e *tree.Expr) *tree.Expr {
 	if e.Type.Kind == types.Decimal && e.Args[0].Type.Kind == types.Integer {

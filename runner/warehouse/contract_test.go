@@ -133,6 +133,7 @@ func TestInvalidStatements(t *testing.T) {
 
 func TestTransactions(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, url string, s warehouse.Session) {
+		needTransactions(t, e)
 		ctx, other := t.Context(), e.Open(t, url)
 		Exec(t, s, "CREATE TABLE t (a int NOT NULL)")
 		must(t, s.Begin(ctx))
@@ -171,6 +172,7 @@ func TestTransactions(t *testing.T) {
 
 func TestCancelStopsTheStatementAndKeepsTheLocks(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, url string, s warehouse.Session) {
+		needTransactions(t, e)
 		fillNumbers(t, s)
 		must(t, s.TryLock(t.Context(), []string{"n"}))
 		for _, run := range []func(context.Context) error{
@@ -291,6 +293,7 @@ func TestReadOnlySessionsChangeNothing(t *testing.T) {
 
 func TestWaitingForARowTimesOut(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, url string, s warehouse.Session) {
+		needTransactions(t, e)
 		Exec(t, s, "CREATE TABLE t (a int)", "INSERT INTO t VALUES (1)")
 		must(t, s.Begin(t.Context()))
 		Exec(t, s, "UPDATE t SET a = 2")
@@ -305,6 +308,7 @@ func TestWaitingForARowTimesOut(t *testing.T) {
 
 func TestDeadlockHasOneVictim(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, url string, s warehouse.Session) {
+		needTransactions(t, e)
 		Exec(t, s, "CREATE TABLE t0 (a int)", "CREATE TABLE t1 (a int)", "INSERT INTO t0 VALUES (0)", "INSERT INTO t1 VALUES (0)")
 		sessions, outcomes := []warehouse.Session{s, e.Open(t, url)}, make(chan error)
 		for i, session := range sessions {
@@ -324,6 +328,7 @@ func TestDeadlockHasOneVictim(t *testing.T) {
 
 func TestServerCrash(t *testing.T) {
 	Each(t, func(t *testing.T, e Engine) {
+		needTransactions(t, e)
 		t.Parallel()
 		url := e.NewDatabase(t)
 		s, committer := e.Open(t, url), e.Open(t, url)

@@ -56,8 +56,8 @@ func wantTables(t *testing.T, s warehouse.Session, want map[string]string) {
 
 func TestTables(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, _ string, s warehouse.Session) {
-		if e.Product == "snowflake" {
-			t.Skip("Snowflake has neither keys nor indexes")
+		if e.Product == "snowflake" || e.Product == "trino" {
+			t.Skip("this engine has neither keys nor indexes")
 		}
 		if e.Product == "duckdb" {
 			Exec(t, s, "CREATE SEQUENCE ids")

@@ -34,7 +34,7 @@ func samples(e Engine) []sample {
 	}
 	nines := strings.Repeat("9", 28) + "." + strings.Repeat("9", 10)
 	all := []sample{
-		{types.Text, spelling(e, "text", "mysql,mariadb=longtext", "sqlserver=nvarchar(max)"),
+		{types.Text, spelling(e, "text", "mysql,mariadb=longtext", "sqlserver=nvarchar(max)", "trino=varchar"),
 			[]string{"", " ", "NULL", `\N`, `\.`, "a\tb\nc\r\n", `back\slash\`, `'"%s?`, "😀 Ærø 日本", "twelve bytes", "thirteen byte", strings.Repeat("long ", 30000)},
 			func(r *rand.Rand) string {
 				letters, text := []rune("\\\t\n\r'\",N0 é😀\x1a"), make([]rune, r.IntN(20))
@@ -59,9 +59,9 @@ func samples(e Engine) []sample {
 		{types.Time, spelling(e, "time(6)", "duckdb=time"), []string{"00:00:00", "10:00:00.5", "23:59:59.999999"}, moment(types.TimeLayout)},
 		{types.Timestamp, spelling(e, "timestamp", "mysql,mariadb=datetime(6)", "sqlserver=datetime2(6)"),
 			[]string{"1000-01-01 00:00:00", "1969-12-31 23:59:59.000001", "9999-12-31 23:59:59.999999"}, moment(types.TimestampLayout)},
-		{types.TimestampTZ, spelling(e, "timestamptz", "mysql,mariadb=timestamp(6) NULL", "sqlserver=datetimeoffset(6)"),
+		{types.TimestampTZ, spelling(e, "timestamptz", "mysql,mariadb=timestamp(6) NULL", "sqlserver=datetimeoffset(6)", "trino=timestamp(6) with time zone"),
 			[]string{"2024-03-31 01:30:00+00:00", "2024-01-31 10:00:00.12+00:00"}, moment(types.TimestampTZLayout)},
-		{types.Binary, spelling(e, "blob", "postgres=bytea", "sqlserver=varbinary(max)", "snowflake=binary"), []string{"", "00", "5c4e090a27ff"},
+		{types.Binary, spelling(e, "blob", "postgres=bytea", "sqlserver=varbinary(max)", "snowflake=binary", "trino=varbinary"), []string{"", "00", "5c4e090a27ff"},
 			func(r *rand.Rand) string {
 				bytes := make([]byte, r.IntN(20))
 				for i := range bytes {
@@ -70,7 +70,7 @@ func samples(e Engine) []sample {
 				return hex.EncodeToString(bytes)
 			}},
 	}
-	if e.Product != "sqlserver" {
+	if e.Product != "sqlserver" && e.Product != "trino" {
 		all = append(all, sample{types.JSON, spelling(e, "json", "snowflake=variant"), []string{`[9007199254740993]`, `"a\\b\"😀"`, "null", "{}"}, nil})
 	}
 	if e.Product != "mysql" && e.Product != "snowflake" {
@@ -164,14 +164,14 @@ func rowsOf(lines ...string) types.Stream {
 
 func TestLoadIsAllOrNothing(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, _ string, s warehouse.Session) {
-		Exec(t, s, "CREATE TABLE t (id int NOT NULL PRIMARY KEY, price decimal(4,2), born date, code varchar(3))")
+		Exec(t, s, "CREATE TABLE t (id int NOT NULL"+spelling(e, " PRIMARY KEY", "trino=")+", price decimal(4,2), born date, code varchar(3))")
 		table, good := destination(t, s, "t"), "1|1.50|2024-01-31|abc"
 		table.Columns[3].Type.Length = 3 // which DuckDB does not keep
 		bad := []string{
 			"x|NULL|NULL|NULL", "2.5|NULL|NULL|NULL", "NULL|NULL|NULL|NULL", "|NULL|NULL|NULL", "2|1.505|NULL|NULL", "2|100|NULL|NULL",
 			"2|NULL|2024-02-30|NULL", "2|NULL|2024-01-31 10:00:00|NULL", "2|NULL|NULL|abc ", "2|NULL|NULL|\xff", "2|NULL",
 		}
-		if e.Product != "snowflake" {
+		if e.Product != "snowflake" && e.Product != "trino" {
 			bad = append(bad, good)
 		}
 		for _, row := range bad {
@@ -197,6 +197,10 @@ func TestLoadIsAllOrNothing(t *testing.T) {
 			wantError(t, err, cause)
 		}
 
+		wantRows(t, s, "SELECT count(*) FROM t", "0")
+		if e.Product == "trino" { // which has no transactions
+			return
+		}
 		must(t, s.Begin(t.Context()))
 		for _, rows := range []types.Stream{rowsOf(), rowsOf(good)} {
 			_, err := s.Load(t.Context(), table, rows)
@@ -210,6 +214,9 @@ func TestLoadIsAllOrNothing(t *testing.T) {
 
 func TestLoadSomeColumnsOfATemporaryTable(t *testing.T) {
 	onEach(t, func(t *testing.T, e Engine, _ string, s warehouse.Session) {
+		if e.Product == "trino" {
+			t.Skip("Trino has no temporary tables")
+		}
 		name, odd := spelling(e, "t", "sqlserver=#t"), spelling(e, `"a ""b"" ?"`, "mysql,mariadb=`a \"b\" ?`")
 		Exec(t, s, spelling(e, "CREATE TEMPORARY TABLE ", "sqlserver=CREATE TABLE ")+name+" (x int DEFAULT 7, "+odd+" int DEFAULT 8, y int)")
 		integer := types.Of(types.Integer)
