@@ -4,10 +4,11 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # minicore_disabled leaves out the native library of Snowflake's driver.
 TAGS := minicore_disabled
 BUILD := go build -tags $(TAGS) -ldflags "-s -w -X main.version=$(VERSION)"
+WITH_TRINO := go run -tags $(TAGS) ./runner/warehouse/warehousetest/withtrino go test -tags $(TAGS) -timeout 0
 RELEASE = quern-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 
-.PHONY: build test lint eslint codemirror vet install demo bench dist clean
+.PHONY: build test test-trino lint eslint codemirror vet install demo bench dist clean
 
 build:
 	$(BUILD) -o bin/quern ./cmd/quern
@@ -15,7 +16,17 @@ build:
 # go test hides what a passing package prints, so the engines are listed first.
 test:
 	@go test -tags $(TAGS) -count=1 -v -run '^TestEngines$$' ./runner/warehouse/warehousetest | grep -E -v '^(=== RUN|--- PASS|PASS|ok)'
-	go test -tags $(TAGS) -timeout 30m $(TESTFLAGS) ./...
+	go test -tags $(TAGS) -timeout 30m -skip '^TestTrino' $(TESTFLAGS) ./...
+	$(WITH_TRINO) -run '^TestTrino' $(TESTFLAGS) ./runner ./runner/warehouse ./cmd/quern
+
+# Trino is too slow for make test to run more than a sample. This takes an hour or two.
+test-trino: export QUERN_TEST_ENGINES = trino
+test-trino: export QUERN_TEST_LONG = 1
+test-trino:
+	$(WITH_TRINO) ./runner/warehouse
+	$(WITH_TRINO) -run 'TestTrino|TestTPCH|TestCasts|TestQuotients|TestNarrowNumbers' -skip TestTrinoCluster ./runner
+	$(WITH_TRINO) -run TestCases ./cmd/quern
+	go test -tags $(TAGS) -timeout 0 -run TestTrinoCluster ./runner
 
 lint:
 	golangci-lint run

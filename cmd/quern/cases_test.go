@@ -29,31 +29,44 @@ func TestCases(t *testing.T) {
 		t.Fatalf("no cases: %v", err)
 	}
 	for _, path := range paths {
-		archive, err := txtar.ParseFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
 		t.Run(filepath.Base(filepath.Dir(path))+"/"+strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
-			warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
-				only := regexp.MustCompile(`(?m)^engines: (.+)`).FindSubmatch(archive.Comment)
-				if family := strings.Replace(engine.Product, "mariadb", "mysql", 1); only != nil && !slices.Contains(strings.Fields(string(only[1])), family) {
-					t.Skipf("the case is for %s", only[1])
-				}
-				if skip := regexp.MustCompile(`(?m)^not on ` + engine.Product + `: (.+)`).FindSubmatch(archive.Comment); skip != nil {
-					t.Skipf("%s", skip[1])
-				}
-				c := caseRun{runnertest.New(t, engine), newCaseAPI(t)}
-				for i, section := range archive.Files {
-					if err := c.section(section.Name, string(section.Data)); err != nil {
-						t.Fatalf("section %d, %s: %v", i+1, section.Name, err)
-					}
-				}
-				if left := c.tables("quern_tmp_"); left != nil {
-					t.Errorf("work tables remain: %v", left)
-				}
-			})
+			warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) { runCase(t, engine, path) })
 		})
+	}
+}
+
+// TestTrinoCases is the sample of the cases that runs on Trino even when nobody has asked for that engine.
+func TestTrinoCases(t *testing.T) {
+	engine := warehousetest.Named(t, "trino")
+	for _, name := range []string{"core/text-functions", "steps/function-edges", "core/identity-and-amended-date", "engines/trino-partitions"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			runCase(t, engine, "../../testdata/cases/"+name+".txtar")
+		})
+	}
+}
+
+func runCase(t *testing.T, engine warehousetest.Engine, path string) {
+	archive, err := txtar.ParseFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	only := regexp.MustCompile(`(?m)^engines: (.+)`).FindSubmatch(archive.Comment)
+	if family := strings.Replace(engine.Product, "mariadb", "mysql", 1); only != nil && !slices.Contains(strings.Fields(string(only[1])), family) {
+		t.Skipf("the case is for %s", only[1])
+	}
+	if skip := regexp.MustCompile(`(?m)^not on ` + engine.Product + `: (.+)`).FindSubmatch(archive.Comment); skip != nil {
+		t.Skipf("%s", skip[1])
+	}
+	c := caseRun{runnertest.New(t, engine), newCaseAPI(t)}
+	for i, section := range archive.Files {
+		if err := c.section(section.Name, string(section.Data)); err != nil {
+			t.Fatalf("section %d, %s: %v", i+1, section.Name, err)
+		}
+	}
+	if left := c.tables("quern_tmp_"); left != nil {
+		t.Errorf("work tables remain: %v", left)
 	}
 }
 

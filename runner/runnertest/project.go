@@ -161,6 +161,7 @@ var rephrased = map[string][]struct {
 	},
 	"trino": {
 		{regexp.MustCompile(`,\s*primary key \([^)]*\)| primary key`), ""},
+		{regexp.MustCompile(`([(,] ?)(-?\d{19,})([,)])`), "${1}decimal '$2'$3"},
 		{regexp.MustCompile(`([=<>] )('\d{4}-\d\d-\d\d \d\d:[\d:.]+')`), "${1}timestamp $2"},
 		{regexp.MustCompile(`([=<>] )('\d{4}-\d\d-\d\d')`), "${1}date $2"},
 	},

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,10 @@ func (w *wholeWarehouse) lines(file, hole string, value any) []string {
 
 // fillSources makes the rows in a DuckDB file and copies them into tables that then belong to no dataset.
 func (w *wholeWarehouse) fillSources() {
+	if w.is("trino") && strings.Contains(w.files["generate.sql"], "dbgen") {
+		w.fillFromCatalog()
+		return
+	}
 	w.Write("quern.yaml", "connections: {made: \"duckdb:made.duckdb\"}\n")
 	for _, statement := range w.lines("generate.sql", "{scale}", *scale) {
 		w.quern("query", "--connection", "made", statement)
@@ -51,6 +56,16 @@ func (w *wholeWarehouse) fillSources() {
 	w.Exec("DROP TABLE quern_state")
 }
 
+// fillFromCatalog takes TPC-H's rows from Trino's own generator, whose columns have no prefix.
+func (w *wholeWarehouse) fillFromCatalog() {
+	for _, create := range w.lines("sources.sql", "{scale}", *scale) {
+		w.Exec(create)
+		table := strings.Fields(create)[2]
+		columns := strings.Join(types.ColumnNames(w.Query("SELECT * FROM "+table).Columns), ", ")
+		w.Exec(fmt.Sprintf(`INSERT INTO %s SELECT %s FROM tpch."sf%g".%[1]s`, table, regexp.MustCompile(`\b\w_`).ReplaceAllString(columns, ""), *scale))
+	}
+}
+
 // define writes the spaces, and takes the baseline from each dataset's own SELECT.
 func (w *wholeWarehouse) define(triggers bool) {
 	for name, text := range w.files {
@@ -64,9 +79,9 @@ func (w *wholeWarehouse) define(triggers bool) {
 	for id := range strings.FieldsSeq(w.files["datasets"]) {
 		query := strings.TrimSuffix(w.quern("sql", id), ";\n")
 		for _, earlier := range w.tables {
-			query = regexp.MustCompile(`(FROM|JOIN) `+earlier+`\b( AS \w+)?`).ReplaceAllStringFunc(query, func(read string) string {
+			query = regexp.MustCompile(`(FROM|JOIN) (\w+\.)*`+earlier+`\b( AS \w+)?`).ReplaceAllStringFunc(query, func(read string) string {
 				words := strings.Fields(read)
-				return fmt.Sprintf("%s peer_%s AS %s", words[0], earlier, words[len(words)-1])
+				return fmt.Sprintf("%s peer_%s AS %s", words[0], earlier, path.Ext("." + words[len(words)-1])[1:])
 			})
 		}
 		_, table, _ := strings.Cut(id, ".")
@@ -165,8 +180,8 @@ func BenchmarkWarehouse(b *testing.B) {
 		for _, mode := range []string{"plain", "triggers"} {
 			b.Run(name+"/"+mode, func(b *testing.B) {
 				onEach(b, func(b *testing.B, p *bench) {
-					if mode == "triggers" && p.is("duckdb") {
-						b.Skip("DuckDB has no triggers")
+					if mode == "triggers" && p.is("duckdb", "trino") {
+						b.Skip("this engine has no triggers")
 					}
 					w := &wholeWarehouse{bench: p, files: files}
 					w.fillSources()
