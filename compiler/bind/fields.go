@@ -33,11 +33,7 @@ func (b *binder) selectFields() {
 	}
 	// Native SQL comes first, while the sources still have the names that it uses.
 	if dataset.NativeWhere.IsSet() {
-		condition, _ := b.sources.Tables.Native(dataset.NativeWhere, nil)
-		trial := frame.Relation.Fork()
-		trial.Filter(condition)
-		b.typeOf(trial.Output(tree.Item{Name: "one", Expr: tree.Int(1)}), dataset.NativeWhere.Pos)
-		frame.Filter(condition)
+		b.filterNatively(dataset.NativeWhere)
 	}
 	sources, natives := make([]*tree.Expr, len(dataset.Fields)), make([]*tree.Expr, len(dataset.Fields))
 	var conditions []*tree.Expr

@@ -77,6 +77,14 @@ func newLineageGraph(root *Node) *lineageGraph {
 		switch op := n.op.(type) {
 		case Unnest:
 			g.parents[op.Element] = Reads(op.Array)
+		case Assume:
+			for _, id := range op.Equated {
+				for _, other := range op.Equated {
+					if id != other {
+						g.reveal(&tree.Expr{Op: tree.Field, Field: id}, &tree.Expr{Op: tree.Field, Field: other})
+					}
+				}
+			}
 		case Filter, Join:
 			for _, condition := range op.Exprs() {
 				g.equate(condition, true)

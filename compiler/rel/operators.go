@@ -156,6 +156,8 @@ type Assume struct {
 	Keys [][]tree.FieldID
 	// Fields are references that say more than the input does: that there are no NULLs, or what JSON there is.
 	Fields []*tree.Expr
+	// Equated are fields that native SQL may have made equal, and that therefore need each other's clearances.
+	Equated []tree.FieldID
 }
 
 // Hint passes its input on, and says how to write it as SQL.
