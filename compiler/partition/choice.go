@@ -28,7 +28,7 @@ type dateChoice struct {
 	// With resumes, every date before lastDate is complete.
 	lastDate plan.Day
 	resumes  bool
-	// named is true when the caller gave both the first and the last date. Those are built whatever the source holds.
+	// named is true when the caller gave both the first and the last date. With a full refresh, those are built whatever the source holds.
 	named bool
 	// gone holds the days that this run would read, and that the source has dropped.
 	gone plan.Days
@@ -179,7 +179,7 @@ func (c *dateChoice) covered(wanted, extent plan.Span) (dates plan.Days) {
 		loses := len(lacks) > 0 && state.Built.Has(date) && (date != c.lastDate || !slices.Equal(lacks, state.Lacked))
 		switch {
 		case date < wanted.First && len(unread.Within(reads)) == 0:
-		case loses && !c.named:
+		case loses && (!c.named || !c.unit.Options.FullRefresh):
 			kept = append(kept, date)
 		case len(lacks) > 0 && !c.named:
 			dates, partial = append(dates, date), append(partial, date)
@@ -189,7 +189,7 @@ func (c *dateChoice) covered(wanted, extent plan.Span) (dates plan.Days) {
 	}
 	state.Read = state.Read.With(held)
 	if kept != nil {
-		c.unit.Note("the source no longer holds the days that %s was built from, so the stored rows stay; --date builds a date regardless", listDays(kept))
+		c.unit.Note("the source no longer holds the days that %s was built from, so the stored rows stay; --date with --full-refresh builds a date regardless", listDays(kept))
 	}
 	if partial != nil {
 		c.unit.Note("the source no longer holds every day in the window of %s, so the result covers only the others", listDays(partial))
