@@ -28,6 +28,8 @@ type Alterations struct {
 
 	// ViewHead gives what to use for CreateView, so that the view keeps its options. No row means that CreateView will do.
 	ViewHead string
+	// Protections gives a row that describes what guards its values, if Quern could not put that on a replacement at once.
+	Protections string
 	// Annotations gives the statements that restore its grants and comments on a new {kind} of the same name, in order:
 	// the column that each is about or NULL, and its SQL.
 	Annotations string

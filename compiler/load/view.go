@@ -37,6 +37,7 @@ func defineView(s *Script, table tree.Table, load Load) *types.Table {
 
 // replaceView gives a view a new query, and keeps its options, grants and comments.
 func replaceView(s *Script, table tree.Table, old, view *types.Table, query *tree.Query) {
+	refuseProtected(s, table.Name)
 	d := *s.Dialect
 	onlyGains := len(old.Columns) <= len(view.Columns) && slices.EqualFunc(old.Columns, view.Columns[:len(old.Columns)], func(a, b types.Column) bool {
 		return a.Name == b.Name && d.TypeName(a.Type) == d.TypeName(b.Type)
@@ -54,9 +55,18 @@ func replaceView(s *Script, table tree.Table, old, view *types.Table, query *tre
 	s.Statements = append(s.Statements, annotations...)
 }
 
+// refuseProtected keeps a table or view from being replaced by one that would show what its policies hide.
+func refuseProtected(s *Script, name types.TableName) {
+	if found := s.Catalog.query("look for policies on "+name.String(), s.Dialect.About(s.Dialect.Protections, name)); len(found) > 0 {
+		s.Mistakes.Add(s.Pos, "%s must be replaced, which would drop %s that it has", name, found[0][0].Text).
+			WithHint("put policies on the tables that a view reads, or take them off, run, and set them again")
+	}
+}
+
 // dropOtherKind removes a mirror that is to become a view, or a view that is to become a table.
 // It returns the statements that give the new one the grants and comments of the old.
 func dropOtherKind(s *Script, table tree.Table, load Load) []plan.Statement {
+	refuseProtected(s, load.Table)
 	d, old := s.Dialect, load.Existing
 	replacement := &types.Table{View: !old.View}
 	for _, column := range load.Rows.Columns {

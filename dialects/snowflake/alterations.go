@@ -10,6 +10,11 @@ const viewHead = `SELECT 'CREATE OR REPLACE SECURE VIEW {table} COPY GRANTS AS' 
 FROM information_schema.views
 WHERE table_schema = {schema} AND table_name = {name} AND is_secure = 'YES'`
 
+// protections reads the definition, since POLICY_REFERENCES leaves out the policies that the role may not apply. A tag may carry one.
+const protections = `SELECT 'a masking, row access or other policy, or a tag' AS protection
+FROM (SELECT GET_DDL('TABLE', '"' || REPLACE({schema}, '"', '""') || '"."' || REPLACE({name}, '"', '""') || '"') AS ddl) AS stored
+WHERE REGEXP_INSTR(ddl, '\\b(MASKING|ROW ACCESS|PROJECTION|AGGREGATION|JOIN|PRIVACY) POLICY |WITH TAG [(]') > 0`
+
 // asName spells, in SQL, a column's value as a name.
 func asName(column string) string { return `'"' || REPLACE(` + column + `, '"', '""') || '"'` }
 
@@ -41,5 +46,5 @@ func addAlterations(d *dialects.Dialect) {
 	// A bare new name would move the table to the session's schema.
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
 	d.DropTrigger, d.IndexesBlockAlter = "", false
-	d.ViewHead, d.Annotations = viewHead, annotations
+	d.ViewHead, d.Annotations, d.Protections = viewHead, annotations, protections
 }
