@@ -86,6 +86,13 @@ const tableState = `{server}, (SELECT MAX(create_time) ` + sourceTable + `), (SE
     FROM information_schema.columns WHERE table_schema = {source schema} AND table_name = {source name}),
   (SELECT GROUP_CONCAT(created ORDER BY trigger_name) ` + ownTriggers + `)`
 
+// settled waits for the end of the second in which the source was last altered, so that any later ALTER TABLE has another.
+const settled = `(SELECT SLEEP(LEAST(GREATEST(1020000 - COALESCE(TIMESTAMPDIFF(MICROSECOND, MAX(create_time), SYSDATE(6)), 1020000), 0), 1020000) / 1e6)
+  ` + sourceTable + `)`
+
+// started is the time of the server's start, which UUID_SHORT holds above its counter. Restoring a physical backup takes a restart.
+const started = "UUID_SHORT() >> 24"
+
 // server names the server, and how far it has got with what it replicates, since row events fire no triggers.
 func (f flavour) server() string {
 	if f.mariaDB {
@@ -153,7 +160,7 @@ func (f flavour) keyLog(d *dialects.Dialect, log dialects.KeyLog) dialects.KeyLo
 		Installed: h.Fill("3 = (SELECT COUNT(*) " + ownTriggers + " AND action_statement LIKE 'v{version}:%')\n  AND EXISTS (SELECT 1 " + logTable + ")"),
 		Obstacles: obstacles(h), Replicating: replicating,
 		Rights: "TRIGGER on the table, CREATE and DROP in the log's database and, under a binary log, SUPER or log_bin_trust_function_creators",
-		State:  h.Fill("CONCAT_WS(':', " + tableState + ")"),
+		State:  h.Fill("CONCAT_WS(':', " + settled + ", " + started + ", " + tableState + ")"),
 		Delete: func(table string) string { return h.With("{table}", table).Fill(deleteEntries) },
 	}
 }

@@ -40,6 +40,9 @@ func (i Installer) Install(ctx context.Context, logs []plan.KeyLog) (notes []str
 		found, err := statusOf(ctx, i.Workspace, i.Warehouse.Name, log)
 		switch {
 		case err != nil:
+		case found.obstacle != "" && found.installed: // the log's token cannot show this obstacle, so the log must go
+			note, err = found.describe(log), define(ctx, i.Workspace, found.connection.Name, logOf(log.Record), log.Remove, i.Log)
+			found.connection.ForgetSchemas()
 		case found.obstacle != "":
 			note = found.describe(log)
 		case !found.installed:

@@ -24,14 +24,17 @@ func statusOf(ctx context.Context, w *workspace.Workspace, warehouse string, log
 		return status{}, err
 	}
 	result, err := c.Collect(ctx, "SELECT "+log.Installed)
-	if err != nil || result.Rows[0][0].Valid {
-		return status{connection: c, installed: true}, err
-	}
-	result, err = c.Collect(ctx, "SELECT "+log.Obstacle)
 	if err != nil {
 		return status{}, err
 	}
-	found := status{connection: c, obstacle: result.Rows[0][0].Text}
+	found := status{connection: c, installed: result.Rows[0][0].Valid}
+	if !found.installed {
+		result, err = c.Collect(ctx, "SELECT "+log.Obstacle)
+		if err != nil {
+			return status{}, err
+		}
+		found.obstacle = result.Rows[0][0].Text
+	}
 	if found.obstacle == "" && log.Replicating != "" {
 		if channels, err := c.Collect(ctx, log.Replicating); err == nil && len(channels.Rows) > 0 {
 			found.obstacle = "the server is a replica, where changes fire no triggers"
@@ -61,7 +64,7 @@ func Describe(ctx context.Context, w *workspace.Workspace, warehouse string, log
 		if err != nil {
 			return nil, err
 		}
-		if !found.installed {
+		if !found.installed || found.obstacle != "" {
 			notes = append(notes, found.describe(log))
 			continue
 		}
