@@ -70,6 +70,24 @@ func AtTimeZoneByName(template string) Spelling {
 	}
 }
 
+// AtTimeZoneByWallTime spells AtTimeZone for an engine whose zones can be trusted only with the wall time of an instant,
+// which a template gives. The other way, it tries the offset of a day later, and then takes that of a day before.
+func AtTimeZoneByWallTime(template string) Spelling {
+	return func(e *tree.Expr) *tree.Expr {
+		if e.Type.Kind == types.Timestamp {
+			return Fill(e, template, e.Args[0], tree.String(e.Text))
+		}
+		wall := e.Args[0]
+		local := func(utc *tree.Expr) *tree.Expr { return tree.New(tree.AtTimeZone, timestampType, utc.To(e.Type)).WithText(e.Text) }
+		withOffsetOf := func(days int) *tree.Expr {
+			near := added(tree.New(tree.DateTrunc, timestampType, wall).WithText("second"), "day", tree.Int(days))
+			return added(wall, "second", tree.New(tree.Elapsed, tree.IntegerType, local(near), near).WithText("second"))
+		}
+		later := withOffsetOf(1)
+		return tree.When(timestampType, tree.Test(tree.Equal, local(later), wall), later, withOffsetOf(-1)).To(e.Type)
+	}
+}
+
 func localNow(e *tree.Expr) *tree.Expr {
 	return tree.New(tree.AtTimeZone, e.Type, tree.New(tree.Now, types.Of(types.TimestampTZ))).WithText(e.Text)
 }

@@ -55,6 +55,8 @@ func addFunctions(d *dialects.Dialect) {
 		tree.DateTrunc: dateTrunc,
 		tree.Elapsed:   elapsed,
 		tree.Extract:   extract,
+
+		tree.AtTimeZone: dialects.AtTimeZoneByWallTime("CAST(CONVERT_TIMEZONE({1}, {0}) AS TIMESTAMP_NTZ)"),
 	})
 	dialects.Regexps{
 		Notation: regex.Notation{End: "$", AlwaysCaptures: true}, Group: `\`, Whole: `\0`,

@@ -13,6 +13,7 @@ func addText(d *dialects.Dialect) {
 		Notation: regex.Notation{Prefix: "(?s)", End: `\z`, UnicodeWords: true}, Group: "$", Whole: "$0",
 		Like: "regexp_like({*})", Extract: "COALESCE(regexp_extract({*}), '')", Replace: "regexp_replace({*})",
 	}.Add(d)
+	d.Functions[tree.AtTimeZone] = dialects.AtTimeZoneByWallTime("CAST(at_timezone({0}, {1}) AS TIMESTAMP(6))")
 	// Trino has a function only for milliseconds.
 	d.Wrap([]tree.Op{tree.Extract}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
 		if e.Text == "microsecond" {
