@@ -286,7 +286,9 @@ func allNull(cases *tree.Expr) bool {
 
 // result prints a value. With typed set, a NULL says its type, because nothing beside it does.
 func (p *printer) result(e *tree.Expr, typed bool) string {
-	if typed && e.IsNullLiteral() && e.Type.Kind != types.Null {
+	if typed && e.IsNullLiteral() && e.Type.Kind == types.Text && p.inView && p.InView != nil {
+		return p.value(p.InView(e)).text
+	} else if typed && e.IsNullLiteral() && e.Type.Kind != types.Null {
 		return "CAST(NULL AS " + p.CastName(e.Type) + ")"
 	}
 	return p.value(e).text

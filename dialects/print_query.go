@@ -14,7 +14,15 @@ import (
 
 // Select prints a query, with the CTEs that it reaches.
 func (d *Dialect) Select(query *tree.Query) (string, error) {
-	p := &printer{Dialect: d}
+	return (&printer{Dialect: d}).wholeSelect(query)
+}
+
+// SelectForClient is Select for a user's own client, which like a view's reader may not take a warning for an error.
+func (d *Dialect) SelectForClient(query *tree.Query) (string, error) {
+	return (&printer{Dialect: d, inView: true}).wholeSelect(query)
+}
+
+func (p *printer) wholeSelect(query *tree.Query) (string, error) {
 	with, body := p.statement(query)
 	return p.finish(p.setting() + with + body)
 }

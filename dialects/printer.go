@@ -28,7 +28,7 @@ type printer struct {
 	// scope holds the sources of the queries being printed, the outermost first.
 	scope     []scoped
 	qualified bool
-	// inView is true for the query of a view.
+	// inView is true for a query that others will run, such as a view's.
 	inView bool
 	// namesSchemas is true for a view outside the connection's own schema, where some engines look for a bare name first.
 	namesSchemas bool

@@ -71,7 +71,7 @@ func (c *Connection) WithTransitory(query *tree.Query, fenced bool) (string, err
 			return nil
 		}
 		return lower.Query(c.Dialect, standIn.Plan())
-	}).Select(query)
+	}).SelectForClient(query)
 }
 
 // withStandIns returns a dialect that reads a query in place of each table for whose stand-in rows gives one.

@@ -23,6 +23,8 @@ func (f flavour) cast(e *tree.Expr) *tree.Expr {
 		return dialects.Fill(e, "UNHEX({0})")
 	case to.Kind == types.UUID:
 		return dialects.Fill(e, "LOWER({0})")
+	case parsesText(e) && !f.mariaDB:
+		return parseExactly(e)
 	case to.Kind == types.JSON:
 		return dialects.Fill(e, "JSON_EXTRACT({0}, '$')")
 	case from.Kind == types.Text && to.Kind == types.TimestampTZ:
@@ -107,7 +109,11 @@ func misread(e *tree.Expr) *tree.Expr {
 
 // raiseInView guards an operation that raises its error only in a statement that writes.
 // Read through a view, a zero divisor or bad JSON would give NULL, and a number that does not fit would be clipped.
+// A NULL that is cast to text would lose the session's collation there.
 func raiseInView(e *tree.Expr) *tree.Expr {
+	if e.IsNullLiteral() {
+		return dialects.Fill(e, "CONCAT('', NULL)")
+	}
 	value := e.Args[0]
 	var bad *tree.Expr
 	var reason string

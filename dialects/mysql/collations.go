@@ -71,14 +71,17 @@ func (f flavour) partOf(text *tree.Expr, collation string) *tree.Expr {
 }
 
 // asCompared lets the database's default collation, which a file's columns have too, give way to another.
-// Between two others it does not choose, since that would decide which rows match.
+// So does the one for copies of legacy text. Between two others it does not choose, since that would decide which rows match.
 func (f flavour) asCompared(e *tree.Expr) func(*tree.Expr) *tree.Expr {
 	other := slices.IndexFunc(e.Args, func(arg *tree.Expr) bool {
 		own := arg.Type.Collation
-		return isUnicode(own) && own != f.collation && !strings.HasSuffix(own, "_bin")
+		return isUnicode(own) && own != f.collation && own != f.accentCollation && !strings.HasSuffix(own, "_bin")
 	})
+	if other < 0 {
+		other = slices.IndexFunc(e.Args, func(arg *tree.Expr) bool { return arg.Type.Collation == f.accentCollation })
+	}
 	return func(arg *tree.Expr) *tree.Expr {
-		if other < 0 || cmp.Or(arg.Type.Collation, f.collation) != f.collation {
+		if own := cmp.Or(arg.Type.Collation, f.collation); other < 0 || own != f.collation && own != f.accentCollation {
 			return arg
 		}
 		return f.partOf(arg, e.Args[other].Type.Collation)
@@ -118,6 +121,9 @@ func (f flavour) unicode(collation string) string {
 		return collation
 	case strings.HasSuffix(collation, "_bin"), strings.HasSuffix(collation, "_cs"):
 		return "utf8mb4_bin"
+	case collation != "" && !strings.HasPrefix(collation, "utf") && !strings.HasPrefix(collation, "ascii"):
+		// A legacy collation has its language's own letters, such as å, which the default would take for others.
+		return f.accentCollation
 	}
 	return f.collation
 }

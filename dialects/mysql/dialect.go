@@ -20,11 +20,13 @@ type flavour struct {
 	mariaDB bool
 	// collation is the database's own, and exactCollation the one that compares code points without padding.
 	collation, exactCollation string
+	// accentCollation ignores case but no accent.
+	accentCollation string
 }
 
 // New returns the dialect of a server.
 func New(server types.Server) *dialects.Dialect {
-	f := flavour{collation: server.Collation, exactCollation: "utf8mb4_0900_bin"}
+	f := flavour{collation: server.Collation, exactCollation: "utf8mb4_0900_bin", accentCollation: "utf8mb4_0900_as_ci"}
 	d := dialects.Standard(server)
 	d.Ranges = dialects.Ranges{Dates: dialects.Years{Last: 9999}, Timestamps: dialects.Years{Last: 9999}, LongTimes: true, NULs: true}
 	d.Merge, d.FullJoin, d.TransactionalDDL = false, false, false
@@ -42,6 +44,7 @@ func New(server types.Server) *dialects.Dialect {
 	seek := "/*+ JOIN_INDEX({alias}) */ "
 	if server.Product == MariaDBBaseline.Product {
 		f.mariaDB, f.exactCollation = true, "utf8mb4_nopad_bin"
+		f.accentCollation = "utf8mb4_thai_520_w2" // the only one before 10.10, and like plain Unicode for other scripts
 		d.FlatWith, d.SharesSorts, d.ExistsPerRow = true, true, true
 		d.AggregateHint, d.AggregateSetting = "", "SET STATEMENT group_concat_max_len = 1073741824 FOR\n"
 		d.SlowNullKeys, seek = unhashedNulls, ""

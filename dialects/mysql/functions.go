@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,7 +15,6 @@ import (
 func (f flavour) addFunctions(d *dialects.Dialect) {
 	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
 		tree.SameKey:  f.sameKey,
-		tree.IsNull:   f.isNull,
 		tree.Differs:  f.differs,
 		tree.Least:    dialects.SkipNulls("LEAST"),
 		tree.Greatest: dialects.SkipNulls("GREATEST"),
@@ -66,12 +66,17 @@ func (f flavour) addFunctions(d *dialects.Dialect) {
 		tree.MD5:        md5,
 	})
 	f.regexps().Add(d)
-	// A sum of floats that overflows becomes 0. Only further arithmetic raises the error.
-	d.Wrap([]tree.Op{tree.Sum, tree.Average}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
+	// A sum of floats that overflows becomes 0 until further arithmetic raises the error, or is clipped to the largest float.
+	d.Wrap([]tree.Op{tree.Sum, tree.Average, tree.Stddev}, func(e *tree.Expr, spell dialects.Spelling) *tree.Expr {
 		if e.Type.Kind != types.Float {
 			return spell(e)
 		}
-		return tree.Nullable(tree.Multiply, e.Type, spell(e), tree.Int(1))
+		result := tree.Nullable(tree.Multiply, e.Type, spell(e), tree.Int(1))
+		if e.Over == nil && e.Op != tree.Stddev {
+			return result
+		}
+		clipped := tree.Test(tree.Equal, tree.Nullable(tree.Abs, e.Type, result), dialects.Float(math.MaxFloat64))
+		return tree.When(e.Type, clipped, tree.New(tree.Fail, e.Type, result).WithText("too large for float"), result)
 	})
 	dialects.RoundQuotientsOnce(d)
 	d.InView = raiseInView
@@ -95,17 +100,8 @@ func (f flavour) differs(e *tree.Expr) *tree.Expr {
 
 var nullSafeEqual = dialects.AsInfix("<=>", tree.Comparison)
 
-// unhashedNulls are the kinds whose NULLs find no match in MariaDB's hash join, on <=> or on IS NULL of an indexed column.
+// unhashedNulls are the kinds whose NULLs find no match in MariaDB's hash join on <=>.
 var unhashedNulls = []types.Kind{types.Decimal, types.Time, types.Timestamp, types.TimestampTZ}
-
-// isNull keeps MariaDB from taking the test for a key to hash by.
-func (f flavour) isNull(e *tree.Expr) *tree.Expr {
-	value := e.Args[0]
-	if f.mariaDB && (value.Op == tree.Column || value.Op == tree.Read) && slices.Contains(unhashedNulls, value.Type.Kind) {
-		return dialects.FillAt(tree.Comparison, e, "({0!} IS NULL) IS TRUE")
-	}
-	return dialects.FillAt(tree.Comparison, e, "{0!} IS NULL")
-}
 
 func (f flavour) sameKey(e *tree.Expr) *tree.Expr {
 	a, b := e.Args[0], e.Args[1]

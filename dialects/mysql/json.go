@@ -67,7 +67,11 @@ func withPropertyColumns(e *tree.Expr) *tree.Expr {
 		}
 	}
 	e = e.Substitute(instead)
-	e.Source.Spelled = dialects.Fill(e.Source.Element(), elementsTable(columns, "{source}"), args...)
+	table := elementsTable(columns, "{source}")
+	if e.Source.Elements.Contains(parsesText) { // inside JSON_TABLE's argument, its subquery could not read the outer row
+		table = "(SELECT {0} AS document) AS parsed CROSS JOIN " + strings.Replace(table, "{0}", "parsed.document", 1)
+	}
+	e.Source.Spelled = dialects.Fill(e.Source.Element(), table, args...)
 	return e
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // MySQL's JSON can hold exact decimals, but its parser reads every number with a fraction as a double.
@@ -20,8 +21,10 @@ func decimalToJSON(e *tree.Expr) *tree.Expr {
 	if number.Type.Scale == 0 && !number.Type.IsUnbounded() {
 		return dialects.Fill(e, "CAST({0} AS JSON)", number)
 	}
-	return dialects.Fill(e, "CAST(ROUND({0}, CHAR_LENGTH(TRIM(TRAILING '0' FROM SUBSTRING_INDEX({0}, '.', -1)))) AS JSON)", number.To(number.Type.Computed()))
+	return dialects.Fill(e, trimmedDecimal, number.To(number.Type.Computed()))
 }
+
+const trimmedDecimal = "CAST(ROUND({0}, CHAR_LENGTH(TRIM(TRAILING '0' FROM SUBSTRING_INDEX({0}, '.', -1)))) AS JSON)"
 
 // aggregateByPosition spells a JSONAgg as the values of an object, which MySQL sorts by the length and then the
 // text of their names, and so by position. Rows that are filtered out all get the name 0.
@@ -32,6 +35,38 @@ func aggregateByPosition(e *tree.Expr) *tree.Expr {
 	}
 	return dialects.Fill(e, `JSON_EXTRACT(JSON_REMOVE(JSON_OBJECTAGG({1}, {0}), '$."0"'), '$.*')`,
 		e.Args[0], tree.When(position.Type, e.Args[1], position, tree.Int(0)))
+}
+
+// numberMark starts a string that stands in for a long number.
+const numberMark = "quern-number-7f3a9c:"
+
+// nextLongNumber passes over strings and other numbers, in its first group, to a number that a decimal holds and a double may not.
+const nextLongNumber = `\G((?:"(?:[^"\\]++|\\.)*+"|[^"0-9-]++|` +
+	`(?!(?:-?(?=[0-9.]{17})[0-9]{1,35}[.][0-9]{1,30}|-?[0-9]{20,35}|-9[0-9]{18})(?![0-9.eE]))[-0-9][-+0-9.eE]*+)*+)([-0-9][0-9.]*)`
+
+// parseExactly spells the Cast of text to JSON. Long numbers get past the parser as strings, and are then put back one by one.
+func parseExactly(e *tree.Expr) *tree.Expr {
+	const path = "JSON_UNQUOTE(JSON_SEARCH(document, 'one', '" + numberMark + "%'))"
+	digits := dialects.Fill(tree.Nullable(tree.Template, tree.TextType),
+		"SUBSTRING(JSON_UNQUOTE(JSON_EXTRACT(document, "+path+")), "+strconv.Itoa(len(numberMark)+1)+")")
+	decimal := dialects.Fill(digits, "CAST({0} AS DECIMAL(65, 30))", digits)
+	return dialects.Fill(e, `IF({0!} REGEXP '[0-9.]{17}' AND JSON_VALID({0}), (
+  WITH RECURSIVE exact_json (document) AS (
+    SELECT JSON_EXTRACT(CONCAT(REGEXP_REPLACE({0}, {1}, '$1"`+numberMark+`$2"')), '$')
+    UNION ALL SELECT JSON_REPLACE(document, `+path+`, {2})
+    FROM exact_json WHERE `+path+` IS NOT NULL
+  )
+  SELECT document FROM exact_json WHERE `+path+` IS NULL
+), JSON_EXTRACT({0}, '$'))`, e.Args[0], tree.String(nextLongNumber), dialects.Fill(e, trimmedDecimal, decimal))
+}
+
+// parsesText reports whether e itself casts text to JSON, other than a float's.
+func parsesText(e *tree.Expr) bool {
+	if e.Op != tree.Cast || e.Type.Kind != types.JSON {
+		return false
+	}
+	text := e.Args[0]
+	return text.Type.Kind == types.Text && (text.Op != tree.Cast || text.Args[0].Type.Kind != types.Float)
 }
 
 // longDecimal matches the numbers that a double may change and a DECIMAL literal holds, and some that fit 64 bits.

@@ -95,8 +95,9 @@ const settingsSQL = `SET NAMES utf8mb4 COLLATE %s, time_zone = '+00:00', autocom
   /*!80030 , show_gipk_in_create_table_and_information_schema = 0 */`
 
 // hashJoinsSQL lets MariaDB join without an index in less than quadratic time, as MySQL does on its own.
+// Below level 6, or without these switches, it would also hash by indexed columns, and lose the rows that IS NULL finds there.
 const hashJoinsSQL = `,
-  join_cache_level = GREATEST(@@join_cache_level, 4), join_buffer_size = GREATEST(@@join_buffer_size, 33554432),
+  join_cache_level = 6, optimizer_switch = 'join_cache_bka=on,mrr=off', join_buffer_size = GREATEST(@@join_buffer_size, 33554432),
   join_buffer_space_limit = GREATEST(@@join_buffer_space_limit, 134217728)`
 
 func open(ctx context.Context, settings *driver.Config, config warehouse.Config) (warehouse.Session, error) {
