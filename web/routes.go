@@ -71,6 +71,14 @@ func (s *Server) addRoutes(mux *http.ServeMux) *huma.OpenAPI {
 	add(r, route{pattern: "PUT " + space + "/files", name: "putFiles",
 		summary: "Checks the project with some new texts, and writes them. It is 409 unless each file is at the revision given, or is new and none is; " +
 			"422 if the space would stop working; and 424, unless forced, if there would be other new mistakes."}, putFiles)
+	add(r, route{pattern: "GET /api/v1/diff", name: "getDiff",
+		summary: "How this environment's tables differ from another's, with samples."}, getDiff)
+	add(r, route{pattern: "GET /api/v1/diff/markdown", name: "getDiffMarkdown",
+		summary: "The same, as Markdown for a pull request."}, getDiffMarkdown)
+	add(r, route{pattern: "GET /api/v1/tests", name: "runTests",
+		summary: "Runs unit tests and writes nothing. It is 200 whatever their outcome."}, runTests)
+	add(r, route{pattern: "GET /api/v1/tests/junit", name: "runTestsAsJUnit",
+		summary: "The same, as JUnit XML."}, runTestsAsJUnit)
 	add(r, route{pattern: "GET " + space + "/file", name: "getFile",
 		summary: "One of a space's files as it is on disk."}, getFile)
 	add(r, route{pattern: "PUT " + space + "/file", name: "putFile",

@@ -53,8 +53,10 @@ func importDbt(a *app, dir string) error {
 		return invalidError{err}
 	}
 	space := filepath.Join(a.folder(), spec.SpacesDir, project.Space)
-	if exists(space) || exists(space+".yaml") || exists(space+".yml") {
-		return invalid("there is already a space %s, so nothing was written\n  hint: remove its file and folder, or name a new folder with -C DIR", project.Space)
+	for _, suffix := range []string{"", dbt.FreshnessSuffix} {
+		if exists(space+suffix) || exists(space+suffix+".yaml") || exists(space+suffix+".yml") {
+			return invalid("there is already a space %s, so nothing was written\n  hint: remove its file and folder, or name a new folder with -C DIR", project.Space+suffix)
+		}
 	}
 	needsAddress := false
 	if !exists(filepath.Join(a.folder(), "quern.yaml")) && !exists(filepath.Join(a.folder(), "quern.yml")) {
@@ -77,6 +79,12 @@ func importDbt(a *app, dir string) error {
 	carried := project.Carried
 	a.out.Printf("%s %s, %s, %s and %s into %s\n", a.out.Paint(terminal.Green, "Imported"),
 		count(carried["model"], "model"), count(carried["seed"], "seed"), count(carried["snapshot"], "snapshot"), count(carried["test"], "test"), space)
+	if n := carried["unit test"]; n > 0 {
+		a.out.Printf("%s runs its %s\n", a.suggest("test"), count(n, "unit test"))
+	}
+	if n := carried["source"]; n > 0 {
+		a.out.Printf("The space %s checks the freshness of %s\n", project.Space+dbt.FreshnessSuffix, count(n, "source"))
+	}
 	if needsAddress {
 		a.out.Printf("Next: set WAREHOUSE_URL to the URL of the %s database %s, and run %s\n", project.Adapter, project.Database, a.suggest("check"))
 	} else {

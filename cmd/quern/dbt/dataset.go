@@ -11,15 +11,16 @@ import (
 
 // dataset is what a node becomes. Its exported fields are the keys that are written.
 type dataset struct {
-	Description string   `yaml:"description,omitempty"`
-	Enabled     *bool    `yaml:"enabled,omitempty"`
-	Tags        []string `yaml:"tags,omitempty,flow"`
-	From        *file    `yaml:"from,omitempty"`
-	Steps       []step   `yaml:"steps,omitempty"`
-	Transitory  bool     `yaml:"transitory,omitempty"`
-	Key         []string `yaml:"key,omitempty,flow"`
-	Target      *target  `yaml:"target,omitempty"`
-	Checks      []check  `yaml:"checks,omitempty"`
+	Description string          `yaml:"description,omitempty"`
+	Enabled     *bool           `yaml:"enabled,omitempty"`
+	Tags        []string        `yaml:"tags,omitempty,flow"`
+	From        *file           `yaml:"from,omitempty"`
+	Steps       []step          `yaml:"steps,omitempty"`
+	Transitory  bool            `yaml:"transitory,omitempty"`
+	Key         []string        `yaml:"key,omitempty,flow"`
+	Target      *target         `yaml:"target,omitempty"`
+	Checks      []check         `yaml:"checks,omitempty"`
+	Tests       map[string]test `yaml:"tests,omitempty"`
 
 	node *node
 	name string
@@ -66,6 +67,8 @@ type check struct {
 	Unique     []string          `yaml:"unique,omitempty,flow"`
 	Assert     string            `yaml:"assert,omitempty"`
 	References map[string]string `yaml:"references,omitempty,flow"`
+	Fresh      *fresh            `yaml:"fresh,omitempty,flow"`
+	Severity   string            `yaml:"severity,omitempty"`
 }
 
 // commentMarks hides, in double quotes, what would open or close the SQL comment around a header.

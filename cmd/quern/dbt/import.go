@@ -25,7 +25,7 @@ type Project struct {
 	Files map[string][]byte
 	// Adapter and Database say which warehouse dbt compiled for.
 	Adapter, Database string
-	// Carried counts the models, seeds, snapshots and tests that will run, by their kind.
+	// Carried counts the models, seeds, snapshots, tests, unit tests and sources that will be run or checked, by their kind.
 	Carried map[string]int
 	Notes   []Note
 }
@@ -79,6 +79,7 @@ func Import(dir string, grammarOf func(adapter string) sqlsyntax.Grammar) (*Proj
 	}
 	im.keepEphemeralsForViews()
 	im.addTests(tests)
+	im.addUnitTests()
 	im.describeColumns(built, tests)
 	im.noteTheRest()
 	return &im.Project, im.writeFiles()
@@ -217,6 +218,9 @@ func (im *importer) writeFiles() (err error) {
 		if err != nil {
 			return err
 		}
+	}
+	if err := im.writeFreshness(names); err != nil {
+		return err
 	}
 	if len(seeds) > 0 {
 		im.Files[path.Join(spec.SpacesDir, im.Space, "seeds.yaml")], err = toYAML(spaceFile{Datasets: seeds})

@@ -25,9 +25,9 @@ type manifest struct {
 	}
 	Nodes, Sources, Macros map[string]*node
 
+	UnitTests map[string]*unitTest `json:"unit_tests"`
 	// Quern has nothing like these.
 	Exposures, Metrics, Functions map[string]*struct{}
-	UnitTests                     map[string]*struct{} `json:"unit_tests"`
 	SemanticModels                map[string]*struct{} `json:"semantic_models"`
 }
 
@@ -57,9 +57,16 @@ type node struct {
 	Description string
 	Tags        []string
 	Columns     map[string]struct{ Description string }
-	Freshness   struct {
-		WarnAfter  struct{ Count *int } `json:"warn_after"`
-		ErrorAfter struct{ Count *int } `json:"error_after"`
+
+	// These are a source's.
+	SourceName    string `json:"source_name"`
+	Identifier    string
+	LoadedAtField string `json:"loaded_at_field"`
+	LoadedAtQuery string `json:"loaded_at_query"`
+	Freshness     struct {
+		WarnAfter  age `json:"warn_after"`
+		ErrorAfter age `json:"error_after"`
+		Filter     string
 	}
 
 	// A generic test has the id of what it tests, and its arguments.
@@ -105,6 +112,7 @@ type config struct {
 	Severity, Where string
 	FailCalc        string `json:"fail_calc"`
 	ErrorIf         string `json:"error_if"`
+	WarnIf          string `json:"warn_if"`
 }
 
 // words is a list of texts, which dbt also takes as a single one.

@@ -68,15 +68,10 @@ func (im *importer) noteTheRest() {
 	for _, hook := range im.nodes("operation") {
 		im.note(hook.Name, "on-run-start and on-run-end hooks are not run.")
 	}
-	for _, id := range slices.Sorted(maps.Keys(m.Sources)) {
-		if fresh := m.Sources[id].Freshness; fresh.WarnAfter.Count != nil || fresh.ErrorAfter.Count != nil {
-			im.note(m.Sources[id].Schema+"."+m.Sources[id].Name, "A source's freshness is not checked.")
-		}
-	}
 	for _, analysis := range im.nodes("analysis") {
 		im.note(analysis.Name, "An analysis builds nothing, and is left out.")
 	}
-	for _, resources := range []map[string]*struct{}{m.UnitTests, m.Functions, m.Exposures, m.SemanticModels, m.Metrics} {
+	for _, resources := range []map[string]*struct{}{m.Functions, m.Exposures, m.SemanticModels, m.Metrics} {
 		for _, id := range slices.Sorted(maps.Keys(resources)) {
 			kind, _, _ := strings.Cut(id, ".")
 			im.note(id[strings.LastIndexByte(id, '.')+1:], "Quern has nothing like dbt's "+strings.ReplaceAll(kind, "_", " ")+"s.")
