@@ -11,6 +11,7 @@
 //	execute    sending a plan's statements          state    records and journals
 //	keylogs    the triggers that sources ask for    report   the catalog, events and alerts
 //	ingest     files, URLs and other connections    push     rows that clients post
+//	review     unit tests and diffs
 //	workspace  what the compiler asks of the world  connect  connections and their schemas
 package runner
 

@@ -26,6 +26,7 @@ type description struct {
 func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 	s := newSite(t, "")
 	s.write("spaces/slow.yaml", slowSpace)
+	s.write("quern.yaml", s.read("quern.yaml")+"environments: {empty: {schema_prefix: empty_}}\n")
 	s.start()
 	s.runWell("sales", "reports")
 	file := parse[spaceFile](s.get("/api/v1/spaces/reports/file"))
@@ -61,6 +62,8 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 				target = "/api/v1/spaces/inbox/datasets/events/rows"
 			case "startRun":
 				target += "?wait=true"
+			case "getDiff", "getDiffMarkdown":
+				target += "?against=empty"
 			case "cancelRun":
 				target = s.expect(202, "POST /api/v1/spaces/slow/runs", "").header.Get("Location")
 			}
