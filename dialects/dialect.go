@@ -119,6 +119,8 @@ type Capabilities struct {
 	QueriesOnlyRead bool
 	// CheapChecksum is how many rows a checksum takes too little time over to be worth avoiding. It needs tree.RowHash.
 	CheapChecksum int64
+	// CountsQuickly is true where counting all the rows of a table is quicker than stopping at some number.
+	CountsQuickly bool
 	// MaxColumns is the most that a table can have, and MaxRowText the most characters in all its bounded text, or 0.
 	MaxColumns, MaxRowText int
 }

@@ -39,6 +39,8 @@ type job struct {
 	workspace *workspace.Workspace
 	// waiting tells the observer, once, that validating must queue.
 	waiting func()
+	// schemas spares the first space a second read of an embedded database that has not changed since it was validated.
+	schemas connect.SchemaCache
 	// tables holds the tables that each dataset reads and writes, as validating found them.
 	tables map[*spec.Dataset][]types.TableName
 	// keyLogs holds those that each dataset asks for, likewise.
@@ -62,7 +64,7 @@ func newJob(shared workspace.Shared, request Request, chosen *selection.Selectio
 func runTag(space *spec.Space) string { return "quern run " + space.Name }
 
 func (j *job) connectOptions(waiting func(), writes ...string) connect.Options {
-	return connect.Options{Writes: writes, Wait: j.wait(waitForEmbedded, waiting), DryRun: j.request.DryRun}
+	return connect.Options{Writes: writes, Wait: j.wait(waitForEmbedded, waiting), DryRun: j.request.DryRun, Reuse: connect.Reuse{Cache: &j.schemas}}
 }
 
 // wait is how long to wait for another run: for ever if asked to queue.

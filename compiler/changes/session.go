@@ -69,8 +69,10 @@ func (s *session) count(purpose string, rows *rel.Frame, table types.TableName) 
 
 func (s *session) countUpTo(limit int64, table *types.Table) int64 {
 	rows := s.scan(table.Name, nil)
-	rows.Sort(nil, &limit, 0)
-	return s.count("see how large "+table.Name.Name+" is", rows, table.Name)
+	if !s.Dialect.CountsQuickly {
+		rows.Sort(nil, &limit, 0)
+	}
+	return min(s.count("see how large "+table.Name.Name+" is", rows, table.Name), limit)
 }
 
 func (s *session) scan(table types.TableName, columns []types.Column) *rel.Frame {

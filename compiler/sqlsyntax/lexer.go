@@ -85,7 +85,7 @@ func (l *lexer) run() *Error {
 	if len(l.text) > MaxLength {
 		return &Error{0, 1, fmt.Sprintf("this is longer than %d bytes", MaxLength), "put long lists in a table, and join it"}
 	}
-	l.tokens = make([]Token, 0, len(l.text)/5+2)
+	l.tokens = make([]Token, 0, len(l.text)/4+2)
 	var semicolon *Error
 	for at := l.skipBlanks(0); at < len(l.text); at = l.skipBlanks(at) {
 		token, length := l.scan(l.text[at:])

@@ -56,7 +56,7 @@ type Reuse struct {
 	Cache *SchemaCache
 	// MaxAge limits the reuse where the engine cannot tell whether anything has changed.
 	MaxAge time.Duration
-	// Runs returns a cursor that moves whenever a run finishes.
+	// Runs returns a cursor that moves whenever a run finishes. Without it, a read is reused only where the engine can tell.
 	Runs func(context.Context) (catalog.Cursor, error)
 }
 
@@ -80,11 +80,14 @@ func (r Reuse) read(ctx context.Context, c *Connection, name string) (*state.Sch
 }
 
 func (r Reuse) version(ctx context.Context, c *Connection) (version cacheVersion, usable bool) {
-	if r.MaxAge == 0 {
+	if r.Cache == nil || r.Runs != nil && r.MaxAge == 0 {
 		return version, false
 	}
 	if changes := c.Session.ChangeCounter(); changes != 0 {
 		return cacheVersion{changes: changes}, true
+	}
+	if r.Runs == nil {
+		return version, false
 	}
 	runs, err := r.Runs(ctx)
 	return cacheVersion{runs: runs}, err == nil
