@@ -89,7 +89,7 @@ function fieldRow(outer, fields, index) {
   return h('div.stack.tight', h('div.field',
     box(form, field.item, 'Name', { value: star ? field.source : field.name, onText: (name) => field.rename(name), ...fixed }),
     box(form, criteria, 'Criteria', {
-      placeholder: 'any', ...fixed, ...(field.computed && { disabled: true, placeholder: '' }),
+      placeholder: 'any value', ...fixed, ...(field.computed && { disabled: true, placeholder: '' }),
       ...(listed && { disabled: true, value: criteria.children.map((item) => item.text).join(' | ') }),
     }),
     box(form, field.computed ? definition : definition.at('function'), 'Function', {

@@ -1,5 +1,6 @@
 // The form beside the editor. It is drawn from the draft's tree after every change, and keeps nothing but what is unfolded.
 import { h, patch } from '../lib/dom.js';
+import { debounce } from '../lib/live.js';
 import { button } from '../ui/controls.js';
 import { capital, empty, notice } from '../ui/states.js';
 import { section } from './controls.js';
@@ -15,6 +16,15 @@ import { pathAt } from './tree.js';
 import { datasetIn, rootOf } from './workspace.js';
 
 const sectionKeys = ['from', 'join', 'where', 'fields', 'steps', 'key', 'target', 'checks'];
+
+const slowMs = 80;
+const pauseMs = 400;
+
+/** Says why a draft has no form just now, or is ''. */
+function waitOf(draft) {
+  if (draft.behind) return 'The form waits for the server to read the text';
+  return draft.unreadable && 'The form waits for valid YAML';
+}
 
 function datasetSections(form, name, columns) {
   const dataset = datasetIn(form.draft, name);
@@ -39,24 +49,37 @@ export function designForm(page, workspace, view, { test, onNewDataset }) {
 
   function content() {
     const { draft, dataset, tab } = view;
-    if (draft.unreadable) return h('section', notice('warning', 'The form waits for valid YAML', h('p', capital(draft.unreadable))));
-    if (draft.behind) return h('section', notice('warning', 'The form waits for the server to read the text'));
-    const form = { draft, names: workspace.names, mistakes, opened, test, redraw: render, scope: async () => [] };
+    if (waitOf(draft)) return h('section', notice('warning', waitOf(draft), h('p', capital(draft.unreadable))));
+    const form = { draft, names: workspace.names, mistakes, opened, test, redraw: draw, scope: async () => [] };
     if (tab === 'Space') return spaceSections(form, rootOf(draft), page.project.connections);
     if (dataset !== undefined) return datasetSections(form, dataset, columns);
     return empty('No datasets in this file', 'Start one from a table, a file or another dataset.', button('New dataset', onNewDataset, { style: 'primary', glyph: 'plus' }));
   }
 
-  function render() { patch(element, content()); }
+  let drawn = {};
+
+  function draw() {
+    const start = performance.now();
+    patch(element, content());
+    drawn = { tree: view.draft.tree, waits: waitOf(view.draft), slow: performance.now() - start > slowMs };
+  }
+
+  const drawSoon = debounce(pauseMs, draw);
+
+  /** A box already shows what is typed in it, so a form of hundreds of fields waits for a pause. */
+  function render() {
+    if (drawn.slow && element.querySelector('.mono:focus')) drawSoon();
+    else draw();
+  }
 
   // After the first click of a double click, another entry's button may be under the pointer.
   element.addEventListener('click', (event) => { if (event.detail > 1 && event.target.closest('button')) event.stopPropagation(); }, { capture: true });
 
   return {
     element,
-    render,
+    update() { if (drawn.tree !== view.draft.tree || drawn.waits !== waitOf(view.draft)) render(); },
     reset() {
-      [columns, mistakes, opened] = [[], new Map(), new Map()];
+      [columns, mistakes, opened, drawn] = [[], new Map(), new Map(), {}];
       element.replaceChildren();
     },
     /** Takes the source's columns, if they are known, and the mistakes in the draft's file. */

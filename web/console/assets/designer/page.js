@@ -131,7 +131,7 @@ export async function designerPage(page, space) {
     const paths = [...new Set([...workspace.paths, draft.path])];
     patch(editorHeader, h('h2', isSQL(draft.path) ? 'Query' : 'YAML'),
       select('File', paths.map((file) => [file, workspace.drafts.get(file)?.dirty ? `${file} (unsaved)` : file]), draft.path, (file) => tryToShow(file)));
-    form.render();
+    form.update();
     output.refresh();
   }
 

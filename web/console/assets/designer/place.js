@@ -1,8 +1,10 @@
-// A place in a draft's tree, which need not exist yet. It holds no value: it looks at the tree each time,
+// A place in a draft's tree, which need not exist yet. It holds no value of its own,
 // so a control that was drawn earlier still acts on the document as it is now.
 import { isBlank, list, map } from './tree.js';
 
 export class Place {
+  #found = {};
+
   /**
    * step is a key, or the position of an item. The options are:
    * - required: the place stays when it is blank, as any item does. Otherwise it goes.
@@ -20,17 +22,24 @@ export class Place {
 
   get id() { return this.parent ? `${this.parent.id}/${this.step}` : ''; }
 
-  get #index() { return typeof this.step === 'number' ? this.step : this.parent.keys.indexOf(this.step); }
+  /** Looks the place up, once for each version of the tree. */
+  get #here() {
+    const { parent, step, draft: { tree } } = this;
+    if (this.#found.tree !== tree) {
+      const items = parent?.node?.items ?? [];
+      const index = typeof step === 'number' ? step : items.findIndex((item) => item.key === step);
+      const written = parent ? items[index] : tree;
+      this.#found = { tree, index, written, node: this.longForm && written?.text ? this.longForm(written.text) : written };
+    }
+    return this.#found;
+  }
 
-  get path() { return this.parent ? [...this.parent.path, this.#index] : []; }
+  get path() { return this.parent ? [...this.parent.path, this.#here.index] : []; }
 
   /** The node as it is written, or undefined. */
-  get written() { return this.parent ? this.parent.node?.items?.[this.#index] : this.draft.tree; }
+  get written() { return this.#here.written; }
 
-  get node() {
-    const { written } = this;
-    return this.longForm && written?.text ? this.longForm(written.text) : written;
-  }
+  get node() { return this.#here.node; }
 
   get text() { return this.written?.text ?? ''; }
 
