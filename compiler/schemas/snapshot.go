@@ -66,8 +66,8 @@ func (s *Snapshot) IsWritten(table types.TableName) bool { return s.wroteAny || 
 // Seal notes that a table is as its record says.
 func (s *Snapshot) Seal(table types.TableName) { s.sealed[table] = true }
 
-// IsSealed reports whether that has been noted since the table was last written.
-func (s *Snapshot) IsSealed(table types.TableName) bool { return s.sealed[table] }
+// IsSealed reports whether that has been noted since the table was last written. Outside a run there is no snapshot.
+func (s *Snapshot) IsSealed(table types.TableName) bool { return s != nil && s.sealed[table] }
 
 // HasWritten reports whether the transaction has loaded any table.
 func (s *Snapshot) HasWritten() bool { return len(s.written) > 0 }
