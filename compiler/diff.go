@@ -25,7 +25,7 @@ type TableDiff struct {
 }
 
 // Diff plans the comparison of each of a dataset's lasting tables with that of the first of some environments to have it.
-// The purpose must be Describing.
+// The purpose must be Comparing.
 func (c *Compiler) Diff(dataset *spec.Dataset, peers []spec.Peer, samples int64) (tables []TableDiff, err error) {
 	if c.asBuilt == nil {
 		c.asBuilt = schemas.NewConnections(c.world.Warehouse)

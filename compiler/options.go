@@ -25,6 +25,8 @@ const (
 	Describing
 	// Testing runs unit tests. Of the real inputs it wants only the columns, and fetches nothing for them.
 	Testing
+	// Comparing is Describing for a diff, which needs no forecast of the next run.
+	Comparing
 )
 
 // policies says what each purpose means to the stages, none of which knows the purposes.
@@ -34,6 +36,7 @@ var policies = [...]unit.Policy{
 	Exploring:  {Renaming: schemas.RenameLater},
 	Scripting:  {Followed: true, Renaming: schemas.RenameLater},
 	Testing:    {BeforeRun: true, ShapeOnly: true, FromLastRun: true, Renaming: schemas.RenameLater},
+	Comparing:  {ShapeOnly: true, FromLastRun: true, TracesLineage: true, Renaming: schemas.RenameNever},
 	Describing: {ShapeOnly: true, FromLastRun: true, TracesLineage: true, Forecasts: true, Renaming: schemas.RenameNever},
 }
 

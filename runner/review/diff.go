@@ -112,7 +112,7 @@ func Compare(ctx context.Context, shared workspace.Shared, request DiffRequest) 
 	if err != nil {
 		return nil, err
 	}
-	c := w.NewCompiler(graph, compiler.Options{Purpose: compiler.Describing, Now: time.Now(), Selected: changed.Has})
+	c := w.NewCompiler(graph, compiler.Options{Purpose: compiler.Comparing, Now: time.Now(), Selected: changed.Has})
 	result := &Diff{Environment: shared.Project.Environment, Against: peers[0].Name, Tables: []TableDiff{}}
 	seen := map[[2]string]bool{}
 	for _, dataset := range chosen.Wanted() {
