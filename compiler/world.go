@@ -27,15 +27,20 @@ type (
 
 // What a World says of its files. Package source describes each.
 type (
-	File         = source.File
-	FileComparer = source.FileComparer
-	FileContents = source.FileContents
-	Prefix       = source.Prefix
-	StoredRows   = source.StoredRows
-	Overlap      = source.Overlap
-	ReplyError   = source.ReplyError
-	NoRowsError  = source.NoRowsError
+	File             = source.File
+	FileComparer     = source.FileComparer
+	FileContents     = source.FileContents
+	Prefix           = source.Prefix
+	StoredRows       = source.StoredRows
+	Overlap          = source.Overlap
+	ReplyError       = source.ReplyError
+	NoRowsError      = source.NoRowsError
+	CollectionSyncer = source.CollectionSyncer
+	Outdated         = source.Outdated
 )
+
+// DocumentKey is the field that identifies a document of a collection.
+const DocumentKey = source.DocumentKey
 
 // Graph knows which dataset writes which table, and so what must run before what.
 type Graph = graph.Graph

@@ -17,6 +17,7 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/build"
 	"github.com/quern-dev/quern/runner/connect"
+	"github.com/quern-dev/quern/runner/deliver"
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/keylogs"
 	"github.com/quern-dev/quern/runner/lock"
@@ -94,7 +95,7 @@ func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
 			for _, needed := range j.chosen.Needs[space] {
 				at := slices.Index(spaces, needed)
 				<-ended[at]
-				if errs[at] != nil {
+				if errs[at] != nil && !hasCommitted(runs[at]) {
 					runs[i], errs[i] = j.skip(ctx, space, needed, errs[at])
 					return
 				}
@@ -111,6 +112,11 @@ func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
 		<-done
 	}
 	return slices.DeleteFunc(runs, func(run *catalog.Run) bool { return run == nil }), mostSerious(errs)
+}
+
+// hasCommitted reports whether a run has left all its tables ready to be read, as it has if only an export failed.
+func hasCommitted(run *catalog.Run) bool {
+	return run != nil && !slices.ContainsFunc(run.Datasets, func(d *catalog.Dataset) bool { return !selection.Completed(d.Status) })
 }
 
 // predecessors gives, for each space, the positions of the earlier ones that must end first although it does not read them.
@@ -210,8 +216,12 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 			}
 		}()
 	}
+	err = building.Run(ctx)
+	if !j.request.DryRun {
+		err = errors.Join(err, deliver.Exports(ctx, w, run, datasets))
+	}
 	// The record is finished while the locks are held, so that the next run does not take it for a dead one's.
-	return run.Record, run.Finish(ctx, building.Run(ctx))
+	return run.Record, run.Finish(ctx, err)
 }
 
 // changedSchemas returns the test for the schemas that a run of some datasets may change. Installing triggers changes a source's.

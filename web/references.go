@@ -55,7 +55,9 @@ func referenceTo(source *spec.Source) reference {
 	case source.SQL.IsSet():
 		return reference{Kind: "sql", Name: elsewhere + strings.Join(strings.Fields(source.SQL.Value), " ")}
 	case source.File != nil:
-		return reference{Kind: "file", Name: source.File.Path.Value}
+		return reference{Kind: "file", Name: source.File.Location()}
+	case source.Collection != nil:
+		return reference{Kind: "table", Name: source.Collection.Connection.Value + ": " + source.Collection.Name.Value}
 	case source.URL != nil:
 		// The rest of an address may hold a key.
 		if address, err := url.Parse(source.URL.Address.Value); err == nil && address.Host != "" {

@@ -14,9 +14,10 @@ func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export SPACE.DATASET FILE",
 		GroupID: groupInspect,
-		Short:   "Write a dataset's rows to a CSV, JSON or Parquet file",
+		Short:   "Write a dataset's rows to a CSV, JSON, Parquet or Excel file",
 		Long: `Export writes the rows that the last run stored. The file's extension chooses the
-format: .csv, .json, .jsonl or .parquet. The file appears whole or not at all.`,
+format: .csv, .json, .jsonl, .parquet or .xlsx. The file appears whole or not at all.
+It may be an object in a bucket, as in s3://bucket/sales.parquet.`,
 		Example: `  quern export shop.monthly_sales sales.csv
   quern export shop.fact_sales out/fact_sales.parquet`,
 		Args:              arguments(0, "SPACE.DATASET", "FILE"),

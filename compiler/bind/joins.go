@@ -79,8 +79,10 @@ func aliasOf(source *spec.Source) string {
 		return source.Alias.Value
 	case name.IsSet():
 		return graph.SplitName(name.Value).Name
+	case source.Collection != nil:
+		return graph.SplitName(source.Collection.Name.Value).Name
 	case source.File != nil:
-		stem, _, _ := strings.Cut(path.Base(source.File.Path.Value), ".")
+		stem, _, _ := strings.Cut(path.Base(source.File.Location()), ".")
 		if strings.Trim(stem, "*?") != "" {
 			return steps.Slug(stem)
 		}

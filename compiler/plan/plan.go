@@ -140,9 +140,11 @@ type Feed struct {
 	Table   tree.Table
 	Columns []types.Column
 
-	// Files are those of Source's files to read. The columns FileColumn and RowColumn say where each row is from.
+	// Files are those of Source's files to read, or nil for all. The columns FileColumn and RowColumn say where each row is from.
 	Source *spec.Source
 	Files  []string
+	// RowsBefore is the number after which RowColumn counts on, where the rows join others.
+	RowsBefore int64
 	// Query runs on Connection.
 	Connection, Query string
 	// Texts runs in the warehouse, and each text is loaded with its analysis.

@@ -17,8 +17,11 @@ func (f FileContents) has(column string) bool {
 }
 
 func (f FileContents) describe(source *spec.Source) string {
-	if source.URL != nil {
+	switch {
+	case source.URL != nil:
 		return "the reply"
+	case source.Collection != nil:
+		return source.Collection.Name.Value
 	}
 	return f.Path
 }
@@ -43,10 +46,10 @@ func refuseDamage(u *unit.Unit, source *spec.Source, known []types.Column, old m
 	const hint = "if the source has really changed so, run once with --full-refresh"
 	for _, file := range changed {
 		lost, gained := file.differences(known)
-		if len(lost) == 0 || len(file.Columns) == 0 {
+		if len(lost) == 0 || len(file.Columns) == 0 || source.Collection != nil { // the server says where its documents end
 			continue
 		}
-		name, lacks, kept := file.describe(source), listSome(types.ColumnNames(lost)), len(known)-len(lost)
+		name, lacks, kept := file.describe(source), listSome(types.ColumnNames(lost)), max(len(known)-len(lost)-file.Folders, 0)
 		// Rows may leave out what is often NULL, but not what every row has had.
 		required := len(slices.DeleteFunc(lost, func(column types.Column) bool { return !column.NotNull }))
 		replacesRows := old[file.Path] != "" || len(changed) == all

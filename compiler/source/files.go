@@ -29,12 +29,15 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 	}
 	old := l.Record.Files
 	var all, changed []File
-	looksAfresh := !s.unit.Options.FromLastRun || s.unit.Options.FreshFiles && source.URL == nil
+	onDisk := source.File != nil && !spec.InBucket(source.File.Path.Value)
+	looksAfresh := !s.unit.Options.FromLastRun || s.unit.Options.FreshFiles && onDisk
+	documents := s.documentSync(in)
 	switch {
 	case shape != nil && (source.Sync.Mode == spec.SyncOff || !looksAfresh):
 		l.current = true
-	case source.URL != nil && s.unit.Options.BeforeRun: // a failed request is a failed run, not a mistake
+	case !onDisk && s.unit.Options.BeforeRun: // a failed request is a failed run, not a mistake
 		return s.Unknown()
+	case shape != nil && documents != nil && documents.planUpdate(shape):
 	default:
 		var err error
 		all, err = s.files.Files(source)
@@ -43,6 +46,9 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 		}
 		if s.unit.Failed(err, source.Pos) {
 			return s.Unknown()
+		}
+		if documents != nil {
+			documents.moveWatermark(source)
 		}
 		l.Record.Files = map[string]string{}
 		for _, file := range all {
@@ -101,6 +107,11 @@ func readingOf(source *spec.Source) string {
 		for _, name := range file.Columns {
 			texts = append(texts, name.Value)
 		}
+		if file.Sheet.IsSet() || file.Range.IsSet() {
+			texts = append(texts, file.Sheet.Value, file.Range.Value)
+		}
+	} else if c := source.Collection; c != nil {
+		texts = append(texts, c.Connection.Value, c.Name.Value, c.Mentions, source.Sync.Timestamp.Value)
 	} else {
 		texts = append(texts, source.URL.Address.Value, source.URL.Path.Value)
 	}
@@ -176,12 +187,15 @@ func (s *Set) scanFiles(in *Input, l *Landing, shape []types.Column) *rel.Frame 
 	return frame
 }
 
-// lineageName names a column of a file or URL. A colon sets it off, since a path has dots of its own.
+// lineageName names a column of a file, URL or collection. A colon sets it off, since a path has dots of its own.
 func lineageName(source *spec.Source, column string) string {
-	if source.File == nil {
-		return "url:" + column
+	switch {
+	case source.File != nil:
+		return source.File.Location() + ":" + column
+	case source.Collection != nil:
+		return source.Collection.Connection.Value + ":" + source.Collection.Name.Value + "." + column
 	}
-	return source.File.Path.Value + ":" + column
+	return "url:" + column
 }
 
 // appendsFilesOnce reports whether each row of a source's files must reach the target once. A joined source is only looked up.
@@ -215,8 +229,8 @@ func (s *Set) inspect(source *spec.Source, known []types.Column, all, changed []
 		shape[i].Type = widenedForGrowth(s.unit.Dialect, shape[i], source)
 	}
 	for _, column := range known {
-		if source.URL != nil && load.FindColumn(shape, column.Name) < 0 {
-			s.unit.Note("no row of the reply has %s, so it is NULL", column.Name)
+		if source.File == nil && load.FindColumn(shape, column.Name) < 0 {
+			s.unit.Note("no row of %s has %s, so it is NULL", FileContents{}.describe(source), column.Name)
 			shape = append(shape, types.Column{Name: column.Name, Type: column.Type})
 		}
 	}
@@ -226,7 +240,7 @@ func (s *Set) inspect(source *spec.Source, known []types.Column, all, changed []
 // readTestRows reads a file in place of the from source. Where that can be looked at, its columns lend their types.
 func (s *Set) readTestRows(in *Input, path string) *rel.Frame {
 	var actual []rel.Column
-	if in.Source.File == nil && in.Source.URL == nil && in.Source.Union == nil && !in.Source.Connection.IsSet() {
+	if !in.Source.IsInspected() && in.Source.Union == nil && !in.Source.Connection.IsSet() {
 		known, open := len(s.unit.Mistakes), s.unit.Fields.Open
 		actual = s.read(&Input{Source: in.Source, Name: in.Name}).Columns
 		s.unit.Mistakes, s.unit.Fields.Open = s.unit.Mistakes[:known], open || s.unit.Err != nil

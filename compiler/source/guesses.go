@@ -17,7 +17,7 @@ import (
 // code matches a value such as 00501 or K1A 0B1. If a column of whole numbers later holds one, the column may become text.
 var code = regexp.MustCompile(`^([A-Za-z][A-Za-z -]*)?[0-9][A-Za-z0-9 -]*$`)
 
-// Guess is a column of a file or URL whose type was found from its values.
+// Guess is a column of a file, URL or collection whose type was found from its values.
 type Guess struct {
 	in   *Input
 	name string
@@ -53,7 +53,7 @@ func (s *Set) Guesses() *Guesses {
 
 func guessesOf(inputs []*Input) (found []Guess) {
 	for _, in := range inputs {
-		if in.Source.File == nil && in.Source.URL == nil {
+		if !in.Source.IsInspected() {
 			continue
 		}
 		for _, column := range in.Rows.Columns {

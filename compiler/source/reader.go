@@ -7,7 +7,7 @@ import (
 
 // Files reads the files and URLs of sources. It must give the same answers for as long as one compiler asks.
 type Files interface {
-	// Files lists the files of a file or url source. Inspect finds the columns of some of them; an empty one has no type.
+	// Files lists the files of a file, url or collection source. Inspect finds the columns of some of them; an empty one has no type.
 	Files(source *spec.Source) ([]File, error)
 	Inspect(source *spec.Source, files []File) ([]types.Column, error)
 	// Locate says where a column of those files first holds a value, as in a.csv:7. It is empty if it never does.
@@ -55,6 +55,8 @@ type FileContents struct {
 	Rows    int
 	// HasHeader is false for JSON, which shows a column only where a row has it.
 	HasHeader bool
+	// Folders is how many of the columns come from the names of its folders.
+	Folders int
 }
 
 // Prefix identifies the first rows of a file. Records hold it, so its JSON names are a lasting format.

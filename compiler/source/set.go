@@ -87,7 +87,7 @@ func (s *Set) read(in *Input) *rel.Frame {
 			return rows
 		}
 		return s.Unknown()
-	case source.File != nil, source.URL != nil:
+	case source.IsInspected():
 		return s.readFiles(in, source)
 	case source.Push != nil:
 		return s.readPushed(in)

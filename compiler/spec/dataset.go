@@ -55,6 +55,8 @@ type Dataset struct {
 	RowSecurity          Text
 	// Unsecured is true for row_security: none.
 	Unsecured bool
+	// Export is the file or object that the rows are written to after a commit.
+	Export Setting
 }
 
 // ID is space.dataset.
@@ -90,25 +92,28 @@ type Source struct {
 	Pos diag.Pos
 
 	// Name is the bare form: a dataset, else a table.
-	Name     Text
-	Table    Text
-	Dataset  Text
-	SQL      Text
-	File     *File
-	URL      *URL
-	Union    []*Source
-	Calendar *Calendar
-	Push     []TypedName
+	Name       Text
+	Table      Text
+	Dataset    Text
+	SQL        Text
+	File       *File
+	URL        *URL
+	Collection *Collection
+	Union      []*Source
+	Calendar   *Calendar
+	Push       []TypedName
 
 	// Connection is set for a table or sql elsewhere.
 	Connection Text
-	// Types fixes the types of some columns of a file or URL.
+	// Types fixes the types of some columns of a file, URL or collection.
 	Types []TypedName
 	// Alias is the source's own `as`, or its join's.
 	Alias Text
 	Where Text
 	Steps []Step
 	Sync  Sync
+	// From is zero except in a source that Since has made.
+	From time.Time
 }
 
 // TypedName is a `name: type` pair.
@@ -125,6 +130,8 @@ type File struct {
 	Skip *int
 	// Columns is set for a file that has no header.
 	Columns []Text
+	// Sheet and Range choose the cells of a workbook.
+	Sheet, Range Text
 }
 
 // URL is a REST source.

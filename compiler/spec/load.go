@@ -53,6 +53,8 @@ func Load(dir string, options Options) (*Project, diag.List) {
 	mistakes = append(mistakes, project.followDefer()...)
 	mistakes = append(mistakes, project.checkReaders()...)
 	mistakes = append(mistakes, checkFormerNames(project)...)
+	mistakes = append(mistakes, project.checkExports()...)
+	project.noteMentions()
 
 	var sorted diag.List
 	errors.As(mistakes.Err(), &sorted)

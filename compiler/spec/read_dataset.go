@@ -35,6 +35,7 @@ var datasetForm = object("a dataset", Dataset{Enabled: true, Shared: true, Disco
 	optional("partition", "Loads one processing date at a time.", pointerTo(partitionForm), func(d *Dataset, v *Partition) { d.Partition = v }),
 	optional("rejects", "A table for the last run's rejected rows.", expanded, func(d *Dataset, v Text) { d.Rejects = v }),
 	optional("errors_field", "A column for each row's errors.", name, func(d *Dataset, v Text) { d.ErrorsField = v }),
+	optional("export", "A file or object that the rows are written to after each commit.", exportForm, func(d *Dataset, v Setting) { d.Export = v }),
 	optional("escalation", "Sends matching rows after the commit.", escalationForm, func(d *Dataset, v *Escalation) { d.Escalation = v }),
 	optional("geolocations", "Groups of address fields, for map tools.", geolocationsForm, func(d *Dataset, v []Geolocation) { d.Geolocations = v }),
 	optional("row_security", "The condition on the rows that a reader may see, or none.", expression, func(d *Dataset, v Text) {

@@ -23,7 +23,7 @@ type sourceDraft struct {
 var sourceKinds = []key[sourceDraft]{
 	optional("table", "A table or view.", expanded, func(s *sourceDraft, v Text) { s.Table = v }),
 	optional("dataset", "A dataset, as name or space.name.", expanded, func(s *sourceDraft, v Text) { s.Dataset = v }),
-	optional("file", "A CSV, TSV, JSON, JSON Lines or Parquet file, or a glob.", filePath, func(s *sourceDraft, v Setting) { s.file.Path = v }),
+	optional("file", "A CSV, TSV, JSON, JSON Lines, Parquet or Excel file, or a glob, on disk or in a bucket.", filePath, func(s *sourceDraft, v Setting) { s.file.Path = v }),
 	optional("sql", "A query in the engine's own SQL.", expression, func(s *sourceDraft, v Text) { s.SQL = v }),
 	optional("union", "All rows of several sources.", nonEmpty(list(sourceForm)), func(s *sourceDraft, v []*Source) {
 		s.Union = slices.DeleteFunc(v, func(member *Source) bool { return member == nil })
@@ -46,6 +46,8 @@ var sourceOptions = []key[sourceDraft]{
 	optional("date_format", "How the file writes dates.", expanded, func(s *sourceDraft, v Text) { s.file.DateFormat = v }),
 	optional("skip", "The number of lines above the header.", pointerTo(wholeNumber(0, math.MaxInt32)), func(s *sourceDraft, v *int) { s.file.Skip = v }),
 	optional("columns", "The names of the columns of a file that has no header.", columns, func(s *sourceDraft, v []Text) { s.file.Columns = v }),
+	optional("sheet", "The sheet of a workbook. The default is the first.", expandedLiteral, func(s *sourceDraft, v Text) { s.file.Sheet = v }),
+	optional("range", "The cells of the sheet, such as B3:H20, or B3:H for all rows from there on.", expanded, func(s *sourceDraft, v Text) { s.file.Range = v }),
 	optional("pages", "How to get from one page to the next, or none for only the first.", pagesForm, func(s *sourceDraft, v Pages) { s.url.Pages = v }),
 	optional("headers", "HTTP headers, sent to the URL's origin only.", dictionary("header", secret), func(s *sourceDraft, v map[string]Setting) { s.url.Headers = v }),
 	optional("path", "Where the rows are in the JSON, such as data.items.", expanded, func(s *sourceDraft, v Text) { s.url.Path = v }),
@@ -55,6 +57,7 @@ var sourceOptions = []key[sourceDraft]{
 var optionKinds = map[string][]string{
 	"connection": {"table", "sql"}, "types": {"file", "url"}, "headers": {"url"}, "path": {"url"}, "pages": {"url"},
 	"delimiter": {"file"}, "encoding": {"file"}, "decimal": {"file"}, "date_format": {"file"}, "skip": {"file"}, "columns": {"file"},
+	"sheet": {"file"}, "range": {"file"},
 }
 
 func init() {
@@ -73,8 +76,12 @@ func readSource(r *reader, n *node, kind *entry, draft *sourceDraft) *Source {
 	}
 	source := draft.Source
 	source.Pos = kind.value.text.Pos
+	if source.Connection.IsSet() && r.project.HoldsDocuments(source.Connection.Value) {
+		readCollection(r, &source)
+	}
 	for _, option := range n.entries {
-		if kinds := optionKinds[option.key.Value]; kinds != nil && !slices.Contains(kinds, kind.key.Value) {
+		typesDocuments := option.key.Value == "types" && source.Collection != nil
+		if kinds := optionKinds[option.key.Value]; kinds != nil && !slices.Contains(kinds, kind.key.Value) && !typesDocuments {
 			r.fail(option.key.Pos, "%s applies only to a %s source", option.key.Value, strings.Join(kinds, " or "))
 		}
 	}
@@ -89,6 +96,7 @@ func readSource(r *reader, n *node, kind *entry, draft *sourceDraft) *Source {
 		source.File = new(draft.file)
 	case draft.url.Address.IsSet():
 		source.URL = new(draft.url)
+	case source.Collection != nil:
 	case !source.Table.IsSet() && !source.Dataset.IsSet() && !source.SQL.IsSet() && source.Calendar == nil && len(source.Union)+len(source.Push) == 0:
 		return nil
 	}
@@ -100,7 +108,9 @@ var filePath = then(setting, func(r *reader, _ *node, path Setting) Setting {
 	if _, mistake := r.project.expand(path.Text); mistake != nil {
 		return path
 	}
-	return Setting{Text: r.expandVariables(path.Text), Verbatim: true}
+	path = Setting{Text: r.expandVariables(path.Text), Verbatim: true}
+	checkAddress(r, path)
+	return path
 })
 
 var pagesForm = either(mappingNode,

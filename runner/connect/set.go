@@ -83,6 +83,10 @@ func (s *Set) configure(name string) (Engine, warehouse.Config, error) {
 	if err != nil {
 		return Engine{}, warehouse.Config{}, err
 	}
+	if s.project.HoldsDocuments(name) {
+		return Engine{}, warehouse.Config{}, diag.Errorf(setting.Pos, "connection %s is to MongoDB, which can only be a source", name).
+			WithHint("read a collection with from: {table: NAME, connection: %s}", name)
+	}
 	scheme, _, _ := strings.Cut(url, ":")
 	var schemes []string
 	for _, engine := range s.engines {

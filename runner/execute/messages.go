@@ -32,6 +32,8 @@ func Text(dialect *dialects.Dialect, statement plan.Statement) string {
 	switch {
 	case feed.Source != nil && feed.Source.URL != nil:
 		origin = "the rows of the URL"
+	case feed.Source != nil && feed.Source.Collection != nil:
+		origin = "the documents of " + feed.Source.Collection.Name.Value + " on " + feed.Source.Collection.Connection.Value
 	case feed.Source != nil:
 		origin = "the rows of " + excerpt(strings.Join(feed.Files, ", "))
 	case feed.Connection != "":

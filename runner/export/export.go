@@ -1,4 +1,4 @@
-// Package export writes rows as CSV, JSON, JSON Lines or Parquet, with every value exact.
+// Package export writes rows as CSV, JSON, JSON Lines, Parquet or a workbook, to a file or a bucket.
 package export
 
 import (
@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
-	"github.com/quern-dev/quern/runner/atomicfile"
 )
 
 // Format is a kind of file.
@@ -23,10 +23,12 @@ const (
 	JSON
 	JSONLines
 	Parquet
+	Workbook
 )
 
 // FormatOf returns the format that a file's extension names.
 func FormatOf(path string) (Format, error) {
+	path, _ = spec.CutSettings(path)
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".csv":
 		return CSV, nil
@@ -36,11 +38,13 @@ func FormatOf(path string) (Format, error) {
 		return JSONLines, nil
 	case ".parquet":
 		return Parquet, nil
+	case ".xlsx":
+		return Workbook, nil
 	}
-	return 0, fmt.Errorf("cannot tell the format of %s; name it .csv, .json, .jsonl or .parquet", path)
+	return 0, fmt.Errorf("cannot tell the format of %s; name it .csv, .json, .jsonl, .parquet or .xlsx", path)
 }
 
-// Write writes rows in any format but Parquet, and returns how many there were.
+// Write writes rows in any of the formats that are text, and returns how many there were.
 func Write(w io.Writer, format Format, columns []types.Column, rows types.Stream) (int64, error) {
 	// What goes before the first row, between rows, after the last, and in place of all three without rows.
 	var before, between, after, empty string
@@ -75,26 +79,28 @@ func Write(w io.Writer, format Format, columns []types.Column, rows types.Stream
 	return count, out.Flush()
 }
 
-// WriteFile writes rows in the format of the path's extension, and returns how many there were.
-// The file appears whole or not at all. One that it replaces passes on its permissions.
+// WriteFile replaces a file or an object with some rows, in the format of its ending, and returns how many there were.
 func WriteFile(ctx context.Context, path string, columns []types.Column, rows types.Stream) (int64, error) {
-	format, err := FormatOf(path)
+	destination, err := Open(ctx, path)
 	if err != nil {
 		return 0, err
 	}
-	var count int64
-	err = atomicfile.Make(path, func(draft io.Writer) (err error) {
-		if format == Parquet {
-			count, err = writeParquet(ctx, draft, filepath.Dir(path), columns, cancellable(ctx, rows))
-		} else {
-			count, err = Write(draft, format, columns, cancellable(ctx, rows))
-		}
-		return err
-	})
+	written, err := destination.Write(ctx, columns, rows, Content{})
 	if err != nil {
 		return 0, err
 	}
-	return count, nil
+	return written.Rows, nil
+}
+
+// writeAny writes any format. It may make a private folder under scratch.
+func writeAny(ctx context.Context, out io.Writer, format Format, scratch string, columns []types.Column, rows types.Stream) (int64, error) {
+	switch format {
+	case Parquet:
+		return writeParquet(ctx, out, scratch, columns, rows)
+	case Workbook:
+		return writeWorkbook(out, columns, rows)
+	}
+	return Write(out, format, columns, rows)
 }
 
 // cancellable ends rows with an error when ctx does.

@@ -155,7 +155,7 @@ func TestWriteFileIsAllOrNothing(t *testing.T) {
 			t.Errorf("%s: got %v, leaving %v", name, err, info)
 		}
 	}
-	if _, err := FormatOf("a.xlsx"); err == nil {
+	if _, err := FormatOf("a.xls"); err == nil {
 		t.Error("an unknown extension was accepted")
 	}
 }

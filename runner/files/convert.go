@@ -86,7 +86,7 @@ func (m *rowMaker) value(c cell, to *types.Type, s spelling) (types.Value, bool)
 	switch {
 	case to.Kind == types.Text || to.Kind == types.Other:
 		return types.ValueOf(c.text), to.Length == 0 || len(c.text) <= to.Length || utf8.RuneCountInString(c.text) <= to.Length
-	case to.Kind == types.JSON && c.kind == jsonString:
+	case to.Kind == types.JSON && c.isJSONString():
 		quoted, err := jsontext.AppendQuote(nil, c.text)
 		return types.ValueOf(string(quoted)), err == nil
 	case to.Kind == types.Binary && c.kind == canonical:
@@ -96,7 +96,7 @@ func (m *rowMaker) value(c cell, to *types.Type, s spelling) (types.Value, bool)
 	if text == "" {
 		return types.Value{}, true
 	}
-	if c.kind == jsonNumber || c.kind == canonical {
+	if c.kind.isNumber() || c.kind == canonical {
 		s.Mark = ""
 	}
 	switch to.Kind {

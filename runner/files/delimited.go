@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// grid says where the table lies in delimited text.
+// grid says where the table lies in delimited text or a sheet.
 type grid struct {
 	Delimiter string
 	// Skip is the number of lines above the first row of data.
@@ -61,11 +61,8 @@ func (g grid) read(text io.Reader, visit func(*record) error) error {
 			rows.cells = append(rows.cells, cell{})
 		}
 		current.line, current.cells = rows.line, rows.cells[:len(g.Header)]
-		switch repeats := g.repeatsHeader(current.cells); {
-		case repeats && g.Given:
-			return errorAt(rows.line, "the line is a header, and `columns` is for a file without one; remove the option, or pass over the line with `skip`")
-		case repeats:
-			return errorAt(rows.line, "the header is repeated here, as when files are pasted together; delete the line, or read the parts with a glob")
+		if err := g.refuseHeader(&current); err != nil {
+			return err
 		}
 		if err := visit(&current); err != nil {
 			return err
@@ -87,6 +84,16 @@ func cellCount(n int) string {
 		return "1 cell"
 	}
 	return strconv.Itoa(n) + " cells"
+}
+
+func (g grid) refuseHeader(r *record) error {
+	switch repeats := g.repeatsHeader(r.cells); {
+	case repeats && g.Given:
+		return errorAt(r.line, "the line is a header, and `columns` is for a file without one; remove the option, or pass over the line with `skip`")
+	case repeats:
+		return errorAt(r.line, "the header is repeated here, as when files are pasted together; delete the line, or read the parts with a glob")
+	}
+	return nil
 }
 
 func (g grid) repeatsHeader(cells []cell) bool {
@@ -119,13 +126,13 @@ func totalLabel(cells []cell) int {
 }
 
 // endsInSum reports whether a number in the last row is the sum of two or more above it.
-func (g grid) endsInSum(text io.Reader) (bool, error) {
+func (g grid) endsInSum(read recordReader) (bool, error) {
 	type tally struct {
 		sum, last float64
 		terms     int
 	}
 	tallies := make([]tally, 2*len(g.Header))
-	err := g.read(text, func(r *record) error {
+	err := read(func(r *record) error {
 		for i := range tallies {
 			tallies[i].last = 0
 			if value, ok := parseNumber(r.cells[i/2].text, marks[i%2]); ok {

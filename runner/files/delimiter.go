@@ -31,6 +31,8 @@ type sample struct {
 	delimiter string
 	rows      []sampleRow
 	err       error // what ended the rows early
+	// above is the number of lines that `skip` does not count, since they are outside the range of a sheet.
+	above int
 }
 
 // findGrid finds the delimiter and the header.

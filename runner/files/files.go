@@ -1,4 +1,4 @@
-// Package files reads CSV, TSV, JSON, JSON Lines and Parquet files as typed rows.
+// Package files reads CSV, TSV, JSON, JSON Lines, Parquet, Excel and BSON files as typed rows.
 //
 //	Match       pattern  -> files, each with a hash of its content
 //	Inspect     files    -> Table: each file's layout, and column types that hold every value
@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/quern-dev/quern/dialects/types"
+	"github.com/quern-dev/quern/runner/files/xlsx"
 )
 
 // Options are what users may say about their files. What is left out is found from the content.
@@ -38,6 +39,8 @@ type Options struct {
 	Skip *int
 	// Columns names the cells of a file that has no header. Skip then counts the lines above the first row.
 	Columns []string
+	// Sheet and Range choose the cells of a workbook.
+	Sheet, Range string
 }
 
 // Validate reports an option that no file could be read with.
@@ -46,6 +49,9 @@ func (o Options) Validate() error {
 		return err
 	}
 	if _, err := parseDateFormat(o.DateFormat); err != nil {
+		return err
+	}
+	if _, err := xlsx.ParseRange(o.Range); err != nil {
 		return err
 	}
 	switch {
@@ -86,12 +92,23 @@ const (
 	jsonNumber
 	jsonBoolean
 	jsonNested
+	typedText    // a workbook's text, which is not taken for a date either
+	exactDecimal // BSON tells these two from each other, and from whole numbers
+	binaryFloat
 	canonical // typed by the file, and already canonical text
 )
 
 type cell struct {
 	text string
 	kind cellKind
+}
+
+// isNumber reports whether the file itself says that the cell is a number, which then has a decimal point.
+func (k cellKind) isNumber() bool { return k == jsonNumber || k == exactDecimal || k == binaryFloat }
+
+// isJSONString reports whether JSON would write the cell in quotes.
+func (c cell) isJSONString() bool {
+	return c.kind == jsonString || c.kind == binaryFloat && isNonFinite(c.text)
 }
 
 // record is one row of a file, with a name for each cell. In JSON, later records may have more names.
@@ -101,6 +118,9 @@ type record struct {
 	names []string
 	cells []cell
 }
+
+// recordReader hands every record of a file to visit.
+type recordReader func(visit func(*record) error) error
 
 // lineError is a fault at a line of a file.
 type lineError struct {

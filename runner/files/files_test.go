@@ -141,9 +141,10 @@ func TestGlobsWiden(t *testing.T) {
 			"d timestamp!\n2024-02-01 00:00:00\n2024-02-13 10:00:00"},
 		"files disagree": {[]string{"a.csv", "d\n01/02/2024\n", "b.csv", "d\n13/02/2024\n", "c.csv", "d\n02/13/2024\n"},
 			"error: a.csv:2 … date_format"},
-		"formats":   {[]string{"a.csv", "n\n", "b.json", "[]", "c.jsonl.gz", compress(`{"N":1}`), "d.tsv", "n\n2\n"}, "n integer!\n1\n2"},
-		"cut short": {[]string{"a.csv.gz", compress("a,b\n1,2\n3,4\n")[:25]}, "error: a.csv.gz … unexpected EOF"},
-		"workbook":  {[]string{"a.xlsx", "PK"}, "error: unknown kind of file"},
+		"formats":      {[]string{"a.csv", "n\n", "b.json", "[]", "c.jsonl.gz", compress(`{"N":1}`), "d.tsv", "n\n2\n"}, "n integer!\n1\n2"},
+		"cut short":    {[]string{"a.csv.gz", compress("a,b\n1,2\n3,4\n")[:25]}, "error: a.csv.gz … unexpected EOF"},
+		"unknown":      {[]string{"a.pdf", "PK"}, "error: unknown kind of file"},
+		"old workbook": {[]string{"a.xls", "PK"}, "error: save it as .xlsx"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := load(writeFiles(t, test.files...), "*", Options{})

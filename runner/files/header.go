@@ -107,13 +107,13 @@ func (s sample) followsTitle(at int) bool {
 
 // doubtHeader refuses a header that seems to be data, or to have a second one under it.
 func (s sample) doubtHeader(at int) error {
-	keep := fmt.Sprintf("set `skip: %d` to take line %d as the header", s.rows[at].line-1, s.rows[at].line)
+	keep := fmt.Sprintf("set `skip: %d` to take line %d as the header", s.rows[at].line-1-s.above, s.rows[at].line)
 	if s.resemblesData(at) {
 		return errorAt(s.rows[at].line, "%s looks like data, not column names; add a header, name the columns with `columns`, or %s", quote(s.rows[at].raw), keep)
 	}
 	if s.leavesMostUnnamed(at) {
 		return errorAt(s.rows[at].line, "%s names few of the columns, so it could be a title; set `skip: %d` if the header is the next line, or %s",
-			quote(s.rows[at].raw), s.rows[at+1].line-1, keep)
+			quote(s.rows[at].raw), s.rows[at+1].line-1-s.above, keep)
 	}
 	for next := at + 1; next < min(len(s.rows)-1, at+10); next++ {
 		row := s.rows[next]
@@ -121,7 +121,7 @@ func (s sample) doubtHeader(at int) error {
 		units := next == at+1 && next+2 < len(s.rows) && (typed > 2 || typed > 1 && (row.cells[0].text == "" || typed == len(row.cells)))
 		if labelled > 0 && (units || row.afterGap && labelled == typed && !s.hasTypedColumnAbove(at, next)) {
 			return errorAt(row.line, "%s looks like a second header or a row of units; delete it, set `skip: %d` if it is the header, or %s",
-				quote(row.raw), row.line-1, keep)
+				quote(row.raw), row.line-1-s.above, keep)
 		}
 	}
 	return nil

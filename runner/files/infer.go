@@ -52,7 +52,7 @@ func inferColumn(parts []part, rows int, options Options, dates dateFormat) (typ
 	}
 	if all.kind == types.JSON {
 		for _, p := range parts {
-			if p.kinds[untyped] || p.stored != nil && p.stored.Kind != types.JSON {
+			if p.kinds[untyped] || p.kinds[typedText] || p.stored != nil && p.stored.Kind != types.JSON {
 				all.kind = types.Text
 			}
 		}
@@ -111,9 +111,11 @@ func (p part) numberShape(option string, around votes) (shape, spelling, error) 
 	// 1.234.567 is a version or a code, in a file with no other sign of decimal commas.
 	strayPoints := marks[way] == comma && option == "" && delimiter != ";" && !around[way]
 	switch {
-	case s.scale == 0 && p.declared == nil && !p.kinds[jsonNumber] && (s.doubtful || strayPoints):
+	case s.scale == 0 && p.declared == nil && !p.hasNumbers() && (s.doubtful || strayPoints):
 		s.kind = types.Text
-	case s.scale > 0 || s.pastInteger:
+	case p.kinds[binaryFloat] && !p.kinds[exactDecimal]:
+		s.kind = types.Float
+	case s.scale > 0 || s.pastInteger || p.kinds[exactDecimal]:
 		s.kind = types.Decimal
 	}
 	return s, spelling{Mark: marks[way]}, err

@@ -36,19 +36,16 @@ func ObjectRows(columns []types.Column, r io.Reader) types.Stream {
 	}
 }
 
-// objectReader turns JSON objects into records, with a cell for every property seen so far.
+// objectReader turns JSON objects into records.
 type objectReader struct {
-	lines     *lineCounter
-	decoder   *jsontext.Decoder
-	positions map[string]int // by name as written, and by nameKey
-	setBy     []int          // the last object to give each cell
-	count     int
-	record    record
+	lines   *lineCounter
+	decoder *jsontext.Decoder
+	*properties
 }
 
 func newObjectReader(text io.Reader) *objectReader {
 	lines := &lineCounter{reader: text, line: 1}
-	return &objectReader{lines: lines, decoder: jsontext.NewDecoder(lines), positions: map[string]int{}}
+	return &objectReader{lines: lines, decoder: jsontext.NewDecoder(lines), properties: newProperties()}
 }
 
 // readAll reads any series of objects and arrays of objects, which covers JSON and JSON Lines.
@@ -106,12 +103,10 @@ func (r *objectReader) readObject(visit func(*record) error) error {
 	if err != nil {
 		return err
 	}
-	r.record.line = r.lines.lineAt(r.decoder.InputOffset())
+	r.begin(r.lines.lineAt(r.decoder.InputOffset()))
 	if opening.Kind() != '{' {
 		return errorAt(r.record.line, "each row must be a JSON object, but this one starts with %s", quote(opening.String()))
 	}
-	r.count++
-	clear(r.record.cells)
 	for r.decoder.PeekKind() != '}' {
 		position, err := r.readName()
 		if err != nil {
@@ -133,29 +128,7 @@ func (r *objectReader) readName() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	position, known := r.positions[string(quoted)]
-	if !known {
-		name := cleanName(unquote(quoted))
-		if name == "" {
-			return 0, errorAt(r.record.line, "a property has no name")
-		}
-		// No JSON string starts with a colon, so the two kinds of key cannot meet.
-		position, known = r.positions[":"+nameKey(name)]
-		if !known {
-			position = len(r.record.names)
-			r.record.names, r.record.cells, r.setBy = append(r.record.names, name), append(r.record.cells, cell{}), append(r.setBy, 0)
-			r.positions[":"+nameKey(name)] = position
-		}
-		r.positions[string(quoted)] = position
-		if len(r.positions) > 2*maxColumns {
-			return 0, errorAt(r.record.line, "the objects have more than %d different properties", maxColumns)
-		}
-	}
-	if r.setBy[position] == r.count {
-		return 0, errorAt(r.record.line, "the object has the property %s twice, ignoring case", quote(r.record.names[position]))
-	}
-	r.setBy[position] = r.count
-	return position, nil
+	return r.position(quoted, unquote)
 }
 
 func (r *objectReader) readValue() (cell, error) {

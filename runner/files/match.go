@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zeebo/xxh3"
@@ -22,7 +24,21 @@ type File struct {
 	Path string
 	// Hash identifies the content.
 	Hash string
+	// Copy is set if the content has been fetched, and says where it lies. Nobody else writes there, so Hash may be any kind of version.
+	Copy string
 }
+
+// local returns where the content is on disk.
+func (f File) local(dir string) string { return cmp.Or(f.Copy, locate(dir, f.Path)) }
+
+// Errors of Match, which hold for the objects of a bucket too.
+var (
+	ErrNoMatch   = errors.New("no file matches")
+	ErrZeroBytes = errors.New("the file is empty (zero bytes), as a failed export leaves it")
+)
+
+// IsLockFile reports whether a file is the one that Excel keeps beside a workbook while that is open.
+func IsLockFile(name string) bool { return strings.HasPrefix(path.Base(name), "~$") }
 
 // Match returns the files that a path or glob names, sorted. ** crosses folders, and wildcards pass over hidden files.
 // No match and a file of zero bytes are errors, so that missing input never reads as an empty source.
@@ -32,16 +48,17 @@ func Match(ctx context.Context, dir, pattern string) ([]File, error) {
 		return nil, fmt.Errorf("%s: %w", pattern, err)
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %s", pattern)
+		return nil, fmt.Errorf("%w %s", ErrNoMatch, pattern)
 	}
 	slices.Sort(paths)
 	var files []File
 	for _, name := range slices.Compact(paths) {
 		file := File{Path: name}
-		file.Hash, err = hashFile(ctx, locate(dir, name))
+		hash, err := hashFile(ctx, locate(dir, name))
 		if err != nil {
 			return nil, inFile(file, err)
 		}
+		file.Hash = Version(name, hash)
 		files = append(files, file)
 	}
 	return files, nil
@@ -61,7 +78,7 @@ func glob(dir, pattern string) ([]string, error) {
 	for i, name := range names {
 		names[i] = path.Join(base, name)
 	}
-	return names, err
+	return slices.DeleteFunc(names, IsLockFile), err
 }
 
 func locate(dir, name string) string {
@@ -80,7 +97,7 @@ func hashFile(ctx context.Context, name string) (string, error) {
 	case !info.Mode().IsRegular():
 		return "", errors.New("not a regular file")
 	case info.Size() == 0:
-		return "", errors.New("the file is empty (zero bytes), as a failed export leaves it")
+		return "", ErrZeroBytes
 	}
 	content, err := os.Open(name)
 	if err != nil {

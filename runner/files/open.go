@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -8,6 +9,8 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -27,7 +30,12 @@ const (
 	delimited format = iota
 	jsonObjects
 	parquet
+	workbook
+	documents
 )
+
+// hasHeader is false where a column shows only in the rows that have it.
+func (f format) hasHeader() bool { return f != jsonObjects && f != documents }
 
 // extension returns a name's extension in lower case, looking past .gz.
 func extension(name string) string {
@@ -44,11 +52,18 @@ func formatOf(name string, options Options) (format, error) {
 		return jsonObjects, nil
 	case ".parquet":
 		return parquet, nil
+	case ".xlsx", ".xlsm":
+		return workbook, nil
+	case ".bson":
+		return documents, nil
 	}
 	if options.Delimiter != "" {
 		return delimited, nil
 	}
-	return 0, errors.New("unknown kind of file; name it .csv, .tsv, .json, .jsonl or .parquet, or set the `delimiter` option")
+	if slices.Contains([]string{".xls", ".xlsb", ".ods", ".numbers"}, extension(name)) {
+		return 0, errors.New("this kind of workbook cannot be read; save it as .xlsx")
+	}
+	return 0, errors.New("unknown kind of file; name it .csv, .tsv, .json, .jsonl, .parquet or .xlsx, or set the `delimiter` option")
 }
 
 // decoderFor leaves UTF-8 as it is, so that invalid bytes are reported rather than replaced.
@@ -69,39 +84,89 @@ func decoderFor(name string) (transform.Transformer, error) {
 // errStopped ends a reading early without fault.
 var errStopped = errors.New("stopped")
 
-// readText hands a file's text to read and, unless that returns errStopped, proves that the content was the expected one.
+// readText is readContent for text.
 func readText(ctx context.Context, dir string, file File, encoding string, read func(io.Reader) error) error {
-	content, err := os.Open(locate(dir, file.Path))
+	decoder, err := decoderFor(encoding)
+	if err != nil {
+		return err
+	}
+	return readContent(ctx, dir, file, func(content io.Reader) error {
+		return read(transform.NewReader(content, unicode.BOMOverride(decoder)))
+	})
+}
+
+// readContent hands a file's unpacked content to read and, unless that returns errStopped, proves that it was the expected one.
+func readContent(ctx context.Context, dir string, file File, read func(io.Reader) error) error {
+	opened, err := os.Open(file.local(dir))
 	if err != nil {
 		return withoutPath(err)
 	}
-	defer func() { _ = content.Close() }()
+	defer func() { _ = opened.Close() }()
 	hash := xxh3.New()
-	hashed := io.TeeReader(contextReader{ctx, content}, hash)
-
-	text, err := decode(hashed, isCompressed(file.Path), encoding)
-	if err == nil {
-		err = read(text)
+	hashed := io.TeeReader(contextReader{ctx, opened}, hash)
+	content := hashed
+	if isCompressed(file.Path) {
+		content, err = gzip.NewReader(hashed)
 	}
-	if errors.Is(err, errStopped) {
+	if err == nil {
+		err = read(content)
+	}
+	if errors.Is(err, errStopped) || file.Copy != "" {
 		return err
 	}
 	// A change explains any other fault, so it is looked for even after one.
 	if _, drainErr := io.Copy(io.Discard, hashed); drainErr != nil {
 		return drainErr
 	}
-	if digest(hash) != file.Hash {
+	if Version(file.Path, digest(hash)) != file.Hash {
 		return ErrChanged
 	}
 	return err
 }
 
-func decode(content io.Reader, compressed bool, encoding string) (io.Reader, error) {
-	decoder, err := decoderFor(encoding)
-	if err == nil && compressed {
-		content, err = gzip.NewReader(content)
+// withSeekable is readContent for a format that is read at any offset. It hands use the path of the unpacked content.
+func withSeekable(ctx context.Context, dir string, file File, use func(name string) error) error {
+	name, err := filepath.Abs(file.local(dir))
+	if err != nil {
+		return err
 	}
-	return transform.NewReader(content, unicode.BOMOverride(decoder)), err
+	readable, remove, err := unpack(ctx, name)
+	if err == nil {
+		defer remove()
+		err = use(readable)
+	}
+	if errors.Is(err, errStopped) || ctx.Err() != nil || file.Copy != "" {
+		return errors.Join(ctx.Err(), err)
+	}
+	if hash, hashErr := hashFile(ctx, name); hashErr != nil || Version(file.Path, hash) != file.Hash {
+		return cmp.Or(ctx.Err(), ErrChanged)
+	}
+	return err
+}
+
+// unpack copies a gzipped file to one that can be read at any offset. A name that ends in .gz
+// may also stand for compression within the file, which needs no copy.
+func unpack(ctx context.Context, name string) (readable string, remove func(), err error) {
+	packed, err := os.Open(name)
+	if err != nil {
+		return "", nil, withoutPath(err)
+	}
+	defer func() { _ = packed.Close() }()
+	content, err := gzip.NewReader(packed)
+	if err != nil {
+		return name, func() {}, nil
+	}
+	plain, err := os.CreateTemp("", "quern-unpacked-")
+	if err != nil {
+		return "", nil, err
+	}
+	remove = func() { _ = os.Remove(plain.Name()) }
+	_, err = io.Copy(plain, contextReader{ctx, content})
+	err = errors.Join(err, plain.Close())
+	if err != nil {
+		remove()
+	}
+	return plain.Name(), remove, err
 }
 
 type contextReader struct {

@@ -1,15 +1,10 @@
 package files
 
 import (
-	"cmp"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/dialects"
@@ -19,7 +14,7 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/duckdb"
 )
 
-// parquetFile is a Parquet file open in an embedded database of its own. Its rows count as lines, from 1.
+// parquetFile is a Parquet file open in an embedded database. Its rows count as lines, from 1.
 type parquetFile struct {
 	session warehouse.Session
 	// literal is the file's path as SQL.
@@ -28,65 +23,37 @@ type parquetFile struct {
 	query   string
 }
 
+// parquetReader opens an embedded database for the first Parquet file, and keeps it for the next. Starting one takes longer than reading a small file.
+type parquetReader struct{ session warehouse.Session }
+
+// release closes the database, which the next file opens again.
+func (r *parquetReader) release() {
+	if r.session != nil {
+		_ = r.session.Close() // it holds nothing
+		r.session = nil
+	}
+}
+
 var (
 	wildcards  = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 	nestedType = regexp.MustCompile(`^(STRUCT|MAP|UNION|VARIANT)|\]$`)
 )
 
-// withParquet hands a file to use and, unless that returns errStopped, proves that the content was the expected one.
-func withParquet(ctx context.Context, dir string, file File, use func(*parquetFile) error) error {
-	name, err := filepath.Abs(locate(dir, file.Path))
-	if err != nil {
-		return err
-	}
-	readable, remove, err := unpack(ctx, name)
-	if err == nil {
-		defer remove()
-		err = openParquet(ctx, readable, use)
-	}
-	if errors.Is(err, errStopped) || ctx.Err() != nil {
-		return errors.Join(ctx.Err(), err)
-	}
-	if hash, hashErr := hashFile(ctx, name); hashErr != nil || hash != file.Hash {
-		return cmp.Or(ctx.Err(), ErrChanged)
-	}
-	return err
+// with hands a file to use and, unless that returns errStopped, proves that the content was the expected one.
+func (r *parquetReader) with(ctx context.Context, dir string, file File, use func(*parquetFile) error) error {
+	return withSeekable(ctx, dir, file, func(name string) error { return r.open(ctx, name, use) })
 }
 
-// unpack copies a gzipped file to one that can be read at any offset. A name that ends in .gz
-// may also stand for compression within the file, which needs no copy.
-func unpack(ctx context.Context, name string) (readable string, remove func(), err error) {
-	packed, err := os.Open(name)
-	if err != nil {
-		return "", nil, withoutPath(err)
+func (r *parquetReader) open(ctx context.Context, name string, use func(*parquetFile) error) (err error) {
+	if r.session == nil {
+		r.session, err = duckdb.Connect(ctx, warehouse.Config{URL: "duckdb::memory:"})
+		if err != nil {
+			return err
+		}
 	}
-	defer func() { _ = packed.Close() }()
-	content, err := gzip.NewReader(packed)
-	if err != nil {
-		return name, func() {}, nil
-	}
-	plain, err := os.CreateTemp("", "quern-*.parquet")
-	if err != nil {
-		return "", nil, err
-	}
-	remove = func() { _ = os.Remove(plain.Name()) }
-	_, err = io.Copy(plain, contextReader{ctx, content})
-	err = errors.Join(err, plain.Close())
-	if err != nil {
-		remove()
-	}
-	return plain.Name(), remove, err
-}
-
-func openParquet(ctx context.Context, name string, use func(*parquetFile) error) error {
-	session, err := duckdb.Connect(ctx, warehouse.Config{URL: "duckdb::memory:"})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = session.Close() }()
-	f := &parquetFile{session: session, literal: dialects.StandardTextLiteral(wildcards.Replace(name))}
+	f := &parquetFile{session: r.session, literal: dialects.StandardTextLiteral(wildcards.Replace(name))}
 	from := " FROM read_parquet(" + f.literal + ", hive_partitioning = false)"
-	f.columns, err = session.Describe(ctx, "SELECT *"+from)
+	f.columns, err = r.session.Describe(ctx, "SELECT *"+from)
 	if err != nil {
 		return fmt.Errorf("not a readable Parquet file: %w", err)
 	}
@@ -158,7 +125,7 @@ func quoteNonFinite(json string) string {
 }
 
 func (s surveyor) surveyParquet(ctx context.Context, found *survey) error {
-	return withParquet(ctx, s.dir, found.file, func(f *parquetFile) error {
+	return s.parquet.with(ctx, s.dir, found.file, func(f *parquetFile) error {
 		if err := s.refuseWideDecimals(ctx, f); err != nil {
 			return err
 		}
@@ -191,6 +158,12 @@ func (s surveyor) surveyParquet(ctx context.Context, found *survey) error {
 
 // refuseWideDecimals reports a decimal of more than 38 digits, which DuckDB would read as a float.
 func (s surveyor) refuseWideDecimals(ctx context.Context, f *parquetFile) error {
+	mayHaveOne := func(column types.Column) bool {
+		return column.Type.Kind == types.Float || column.Type.Kind == types.JSON
+	}
+	if !slices.ContainsFunc(f.columns, mayHaveOne) {
+		return nil
+	}
 	query := fmt.Sprintf(`SELECT name FROM parquet_schema(%s) WHERE "precision" > %d`, f.literal, types.MaxPrecision)
 	return f.session.Query(ctx, query, func(_ []types.Column, rows types.Stream) error {
 		for row, err := range rows {

@@ -43,7 +43,7 @@ func TestParquet(t *testing.T) {
 			want: "j json!\n" + `{"l":[0.5,"NaN","Infinity","-Infinity"],"t":"a \"NaN"}`},
 		"no rows": {files: []string{"a.parquet", parquetOf(t, "SELECT 1 AS n WHERE false")}, want: "n integer"},
 		"widened": {files: []string{"k=v/it's [1]*.parquet", one, "k=v/z.parquet.gz", compress(one), "z.csv", "N,d\n2.5,2024-02-01 10:00\n"},
-			want: "n decimal(2,1)!|d timestamp!\n1.0|2024-01-31 00:00:00\n1.0|2024-01-31 00:00:00\n2.5|2024-02-01 10:00:00"},
+			want: "n decimal(2,1)!|d timestamp!|k text(1)\n1.0|2024-01-31 00:00:00|v\n1.0|2024-01-31 00:00:00|v\n2.5|2024-02-01 10:00:00|NULL"},
 		"declared": {[]string{"a.parquet", parquetOf(t, "SELECT '31/01/2024' AS d, 7 AS n")}, declare("d", "date", "n", "text"), "d date!|n text!\n2024-01-31|7"},
 		"misfit":   {[]string{"a.parquet", one}, declare("d", "integer"), "error: a.parquet:1 … does not fit integer"},
 		"damaged":  {files: []string{"a.parquet", one[:len(one)/2]}, want: "error: a.parquet: not a readable Parquet file"},

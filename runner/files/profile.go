@@ -134,9 +134,12 @@ func (p *profile) observe(c cell, line int, dates dateFormat) {
 }
 
 func (p *profile) observeNumber(text string, kind cellKind, line int) bool {
+	if kind == binaryFloat && isNonFinite(text) {
+		return true
+	}
 	byPoint, pointOK := parseNumber(text, point)
 	byComma, commaOK := byPoint, pointOK
-	if !byPoint.plain && kind != jsonNumber {
+	if !byPoint.plain && !kind.isNumber() {
 		byComma, commaOK = parseNumber(text, comma)
 	}
 	switch {
@@ -192,12 +195,17 @@ func (p *profile) observeMoment(text string, line int, dates dateFormat) bool {
 	return !p.hasClock || !p.hasDate
 }
 
+func (p *profile) hasNumbers() bool {
+	return p.kinds[jsonNumber] || p.kinds[exactDecimal] || p.kinds[binaryFloat]
+}
+
 // family returns the one family that the column belongs to. A JSON string is text even if it spells
-// a number or a boolean, unless the column also has real ones.
+// a number or a boolean, unless the column also has real ones. A workbook's text is text even if it spells a date, on the same terms.
 func (p *profile) family() family {
-	onlyStrings := p.declared == nil && p.kinds[jsonString] && !p.kinds[jsonNumber] && !p.kinds[jsonBoolean]
+	onlyStrings := p.declared == nil && p.kinds[jsonString] && !p.hasNumbers() && !p.kinds[jsonBoolean]
+	onlyText := p.declared == nil && p.kinds[typedText] && !p.hasNumbers() && !p.kinds[jsonBoolean] && !p.kinds[canonical]
 	switch {
-	case p.stored != nil || p.values == p.blanks:
+	case p.stored != nil || p.values == p.blanks || onlyText:
 		return words
 	case p.possible&moments != 0:
 		return moments

@@ -19,10 +19,19 @@ type Table struct {
 	// Files tells what each file holds.
 	Files []Contents
 	// dir is where the files' paths start.
-	dir, encoding string
-	dates         dateFormat
-	// layouts says how to read each file, by its hash.
-	layouts map[string]layout
+	dir     string
+	options Options
+	dates   dateFormat
+	// layouts says how to read each file.
+	layouts map[File]layout
+	parquet *parquetReader
+}
+
+// Release frees what reading rows has left open. The table can still be read.
+func (t *Table) Release() {
+	if t.parquet != nil {
+		t.parquet.release()
+	}
 }
 
 // Contents is what one file holds.
@@ -32,12 +41,15 @@ type Contents struct {
 	Rows    int
 	// HasHeader is false for JSON, which shows a column only where a row has it.
 	HasHeader bool
+	// Folders is how many of the columns come from the names of its folders.
+	Folders int
 }
 
 // layout is how to read one file.
 type layout struct {
-	Format format
-	Grid   grid
+	Format  format
+	Grid    grid
+	Folders []folder
 	// Spellings is by nameKey.
 	Spellings map[string]spelling
 }
@@ -66,12 +78,13 @@ func Inspect(ctx context.Context, dir string, files []File, options Options) (*T
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	reader := surveyor{dir: dir, options: options, declared: map[string]*types.Type{}}
+	reader := surveyor{dir: dir, options: options, declared: map[string]*types.Type{}, parquet: &parquetReader{}}
+	defer reader.parquet.release()
 	reader.dates, _ = parseDateFormat(options.DateFormat)
 	for name, declared := range options.Types {
 		reader.declared[nameKey(name)] = &declared
 	}
-	table := &Table{dir: dir, encoding: options.Encoding, dates: reader.dates, layouts: map[string]layout{}}
+	table := &Table{dir: dir, options: options, dates: reader.dates, layouts: map[File]layout{}, parquet: reader.parquet}
 	var keys []string
 	parts, rows := map[string][]part{}, 0
 	for _, file := range files {
@@ -79,7 +92,7 @@ func Inspect(ctx context.Context, dir string, files []File, options Options) (*T
 		if err != nil {
 			return nil, inFile(file, err)
 		}
-		table.layouts[file.Hash], rows = found.layout, rows+found.rows
+		table.layouts[file], rows = found.layout, rows+found.rows
 		table.Files = append(table.Files, found.contents())
 		for _, p := range found.profiles {
 			key := nameKey(p.name)
@@ -174,7 +187,7 @@ func (t *Table) position(column string) int {
 
 // read hands each row and its line to more, for as long as that returns true.
 func (t *Table) read(ctx context.Context, file File, more func(types.Row, int) bool) error {
-	rows := newRowMaker(t.Columns, t.layouts[file.Hash].Spellings, t.dates)
+	rows := newRowMaker(t.Columns, t.layouts[file].Spellings, t.dates)
 	return t.records(ctx, file, func(r *record) error {
 		row, err := rows.convert(r)
 		if err != nil {
@@ -188,20 +201,23 @@ func (t *Table) read(ctx context.Context, file File, more func(types.Row, int) b
 }
 
 func (t *Table) records(ctx context.Context, file File, visit func(*record) error) error {
-	l, inspected := t.layouts[file.Hash]
+	l, inspected := t.layouts[file]
 	if !inspected {
 		return inFile(file, ErrChanged)
 	}
 	var err error
-	if l.Format == parquet {
-		err = withParquet(ctx, t.dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
-	} else {
-		err = readText(ctx, t.dir, file, t.encoding, func(text io.Reader) error {
-			if l.Format == jsonObjects {
-				return newObjectReader(text).readAll(visit)
-			}
-			return l.Grid.read(text, visit)
-		})
+	visit = withFolders(l.Folders, visit)
+	switch l.Format {
+	case delimited:
+		err = readText(ctx, t.dir, file, t.options.Encoding, func(text io.Reader) error { return l.Grid.read(text, visit) })
+	case jsonObjects:
+		err = readText(ctx, t.dir, file, t.options.Encoding, func(text io.Reader) error { return newObjectReader(text).readAll(visit) })
+	case parquet:
+		err = t.parquet.with(ctx, t.dir, file, func(f *parquetFile) error { return f.read(ctx, visit) })
+	case workbook:
+		err = withSheet(ctx, t.dir, file, t.options, func(s sheet) error { return s.read(ctx, l.Grid, visit) })
+	case documents:
+		err = readContent(ctx, t.dir, file, func(content io.Reader) error { return readDocuments(content, visit) })
 	}
 	if err == nil || errors.Is(err, errStopped) {
 		return nil

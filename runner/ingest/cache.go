@@ -1,8 +1,10 @@
-// Package ingest brings in the rows that pass through Quern: from files, REST APIs, other connections and text analysis.
+// Package ingest brings in the rows that pass through Quern: from files, buckets, REST APIs, collections, other connections and text analysis.
 package ingest
 
 import (
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/quern-dev/quern/compiler"
@@ -18,11 +20,15 @@ type Cache struct {
 }
 
 type sourceKey struct {
-	file *spec.File
-	url  *spec.URL
+	file       *spec.File
+	url        *spec.URL
+	collection *spec.Collection
+	from       int64
 }
 
-func keyOf(source *spec.Source) sourceKey { return sourceKey{source.File, source.URL} }
+func keyOf(source *spec.Source) sourceKey {
+	return sourceKey{source.File, source.URL, source.Collection, source.From.UnixMicro()}
+}
 
 // sourceFiles is what has been found of one source.
 type sourceFiles struct {
@@ -32,6 +38,43 @@ type sourceFiles struct {
 	// tables holds each inspection, with the files that it covered.
 	tables   []inspection
 	overlaps map[compiler.File]*compiler.Overlap
+	// objects and documents are zero for other kinds of source.
+	objects   objects
+	documents documents
+}
+
+// temporaryFiles returns a source without files, in a new folder for what is fetched.
+func temporaryFiles() (*sourceFiles, error) {
+	dir, err := os.MkdirTemp("", "quern-")
+	if err != nil {
+		return nil, err
+	}
+	return &sourceFiles{dir: dir, temporary: true}, nil
+}
+
+// discard frees what is open, and removes what has been fetched. The source may be nil.
+func (s *sourceFiles) discard() {
+	if s == nil {
+		return
+	}
+	for _, inspected := range s.tables {
+		inspected.table.Release()
+	}
+	if s.temporary {
+		_ = os.RemoveAll(s.dir) // it is in the system's temporary folder
+	}
+}
+
+// named returns the file that the compiler means, with where its content lies.
+func (s *sourceFiles) named(file compiler.File) files.File {
+	if i, found := position(s.files, file.Path); found && s.files[i].Hash == file.Hash {
+		return s.files[i]
+	}
+	return files.File{Path: file.Path, Hash: file.Hash}
+}
+
+func position(sorted []files.File, path string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, path, func(f files.File, path string) int { return strings.Compare(f.Path, path) })
 }
 
 type inspection struct {
@@ -61,11 +104,16 @@ func (c *Cache) Forget(datasets []*spec.Dataset) {
 	for _, dataset := range datasets {
 		for source := range dataset.Sources() {
 			c.drop(keyOf(source))
+			for key := range c.sources {
+				if key.collection != nil && key.collection == source.Collection { // its recent documents
+					c.drop(key)
+				}
+			}
 		}
 	}
 }
 
-// Close forgets every source, and removes the replies that were saved.
+// Close forgets every source, and removes what was fetched.
 func (c *Cache) Close() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -75,8 +123,6 @@ func (c *Cache) Close() {
 }
 
 func (c *Cache) drop(key sourceKey) {
-	if found := c.sources[key]; found != nil && found.temporary {
-		_ = os.RemoveAll(found.dir) // it is in the system's temporary folder
-	}
+	c.sources[key].discard()
 	delete(c.sources, key)
 }

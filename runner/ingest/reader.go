@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/quern-dev/quern/compiler"
 	"github.com/quern-dev/quern/compiler/load"
@@ -39,14 +38,20 @@ func (r Reader) find(ctx context.Context, source *spec.Source) (*sourceFiles, er
 		return known, nil
 	}
 	locate := r.match
-	if source.URL != nil {
+	switch {
+	case source.URL != nil:
 		locate = r.fetch
+	case source.Collection != nil:
+		locate = r.fetchDocuments
 	}
 	found, err := locate(ctx, source)
-	if err == nil {
-		r.Cache.put(source, found)
+	if err != nil {
+		found.discard()
+		return nil, err
 	}
-	return found, err
+	found.overlaps = map[compiler.File]*compiler.Overlap{}
+	r.Cache.put(source, found)
+	return found, nil
 }
 
 func (r Reader) match(ctx context.Context, source *spec.Source) (*sourceFiles, error) {
@@ -54,8 +59,11 @@ func (r Reader) match(ctx context.Context, source *spec.Source) (*sourceFiles, e
 	if err != nil {
 		return nil, err
 	}
+	if spec.InBucket(pattern) {
+		return listObjects(ctx, pattern)
+	}
 	matched, err := files.Match(ctx, r.Project.Dir, pattern)
-	return &sourceFiles{dir: r.Project.Dir, files: matched, overlaps: map[compiler.File]*compiler.Overlap{}}, refusal(ctx, err)
+	return &sourceFiles{dir: r.Project.Dir, files: matched}, refusal(ctx, err)
 }
 
 // refusal blames the project for what is wrong with its files.
@@ -79,8 +87,7 @@ func (r Reader) fetch(ctx context.Context, source *spec.Source) (_ *sourceFiles,
 			return nil, err
 		}
 	}
-	found := &sourceFiles{temporary: true}
-	found.dir, err = os.MkdirTemp("", "quern-")
+	found, err := temporaryFiles()
 	if err != nil {
 		return nil, err
 	}
@@ -94,13 +101,10 @@ func (r Reader) fetch(ctx context.Context, source *spec.Source) (_ *sourceFiles,
 	if info, _ := os.Stat(filepath.Join(found.dir, responseFile)); err == nil && info != nil && info.Size() > 0 {
 		found.files, err = files.Match(ctx, found.dir, responseFile)
 	}
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(found.dir))
-	}
-	return found, nil
+	return found, err
 }
 
-// Files lists the files of a file or url source.
+// Files lists the files of a source.
 func (r Reader) Files(ctx context.Context, source *spec.Source) ([]compiler.File, error) {
 	found, err := r.find(ctx, source)
 	if err != nil {
@@ -108,7 +112,7 @@ func (r Reader) Files(ctx context.Context, source *spec.Source) ([]compiler.File
 	}
 	listed := make([]compiler.File, len(found.files))
 	for i, file := range found.files {
-		listed[i] = compiler.File(file)
+		listed[i] = compiler.File{Path: file.Path, Hash: file.Hash}
 	}
 	return listed, nil
 }
@@ -117,7 +121,7 @@ func optionsOf(source *spec.Source) files.Options {
 	options := files.Options{Types: map[string]types.Type{}}
 	if file := source.File; file != nil {
 		options.Delimiter, options.Encoding, options.Decimal = file.Delimiter.Value, file.Encoding.Value, file.Decimal.Value
-		options.DateFormat, options.Skip = file.DateFormat.Value, file.Skip
+		options.DateFormat, options.Skip, options.Sheet, options.Range = file.DateFormat.Value, file.Skip, file.Sheet.Value, file.Range.Value
 		for _, name := range file.Columns {
 			options.Columns = append(options.Columns, name.Value)
 		}
@@ -157,21 +161,17 @@ func (r Reader) Contents(ctx context.Context, source *spec.Source, wanted []comp
 	return found, nil
 }
 
-func pathsOf[F compiler.File | files.File](list []F) []string {
+func pathsOf(list []compiler.File) []string {
 	paths := make([]string, len(list))
 	for i, file := range list {
-		paths[i] = files.File(file).Path
+		paths[i] = file.Path
 	}
 	return paths
 }
 
 // Locate says where a column first holds a value, as in a.csv:7. It is empty if it never does.
 func (r Reader) Locate(ctx context.Context, source *spec.Source, column, value string) (string, error) {
-	found, err := r.find(ctx, source)
-	if err != nil {
-		return "", err
-	}
-	inspected, err := r.inspect(ctx, source, pathsOf(found.files))
+	inspected, err := r.inspect(ctx, source, nil)
 	if err != nil {
 		return "", err
 	}
@@ -181,6 +181,8 @@ func (r Reader) Locate(ctx context.Context, source *spec.Source, column, value s
 			return "", refusal(ctx, err)
 		case line > 0 && source.URL != nil:
 			return fmt.Sprintf("row %d of the reply", line), nil
+		case line > 0 && source.Collection != nil:
+			return fmt.Sprintf("document %d of %s", line, source.Collection.Name.Value), nil
 		case line > 0:
 			return fmt.Sprintf("%s:%d", file.Path, line), nil
 		}
@@ -188,6 +190,7 @@ func (r Reader) Locate(ctx context.Context, source *spec.Source, column, value s
 	return "", nil
 }
 
+// inspect reads some of a source's files, or with nil all of them.
 func (r Reader) inspect(ctx context.Context, source *spec.Source, paths []string) (inspection, error) {
 	found, err := r.find(ctx, source)
 	if err != nil {
@@ -197,11 +200,14 @@ func (r Reader) inspect(ctx context.Context, source *spec.Source, paths []string
 	for _, path := range paths {
 		chosen[path] = true
 	}
-	inspected := inspection{files: slices.DeleteFunc(slices.Clone(found.files), func(file files.File) bool { return !chosen[file.Path] })}
+	inspected := inspection{files: slices.DeleteFunc(slices.Clone(found.files), func(file files.File) bool { return paths != nil && !chosen[file.Path] })}
 	for _, earlier := range found.tables {
 		if slices.Equal(earlier.files, inspected.files) {
 			return earlier, nil
 		}
+	}
+	if err := found.objects.fetch(ctx, inspected.files); err != nil {
+		return inspection{}, err
 	}
 	if len(inspected.files) == 0 {
 		inspected.table, err = files.Empty(optionsOf(source))
@@ -224,6 +230,7 @@ func (r Reader) fileRows(ctx context.Context, feed *plan.Feed) types.Stream {
 			yield(nil, err)
 			return
 		}
+		defer inspected.table.Release()
 		own := slices.Clone(inspected.table.Columns)
 		for i := range own {
 			own[i].Name = compiler.CopyName(own[i].Name)
@@ -236,7 +243,7 @@ func (r Reader) fileRows(ctx context.Context, feed *plan.Feed) types.Stream {
 			}
 		}
 		fileAt, rowAt := load.FindColumn(feed.Columns, plan.FileColumn), load.FindColumn(feed.Columns, plan.RowColumn)
-		cells, count := make(types.Row, len(feed.Columns)), 0
+		cells, count := make(types.Row, len(feed.Columns)), feed.RowsBefore
 		for _, file := range inspected.files {
 			if fileAt >= 0 {
 				cells[fileAt], count = types.ValueOf(file.Path), 0
@@ -252,7 +259,7 @@ func (r Reader) fileRows(ctx context.Context, feed *plan.Feed) types.Stream {
 					}
 				}
 				count++
-				cells[rowAt] = types.ValueOf(strconv.Itoa(count))
+				cells[rowAt] = types.ValueOf(strconv.FormatInt(count, 10))
 				if !yield(cells, nil) {
 					return
 				}
@@ -261,30 +268,30 @@ func (r Reader) fileRows(ctx context.Context, feed *plan.Feed) types.Stream {
 	}
 }
 
-// inspected returns an inspection that covers a file.
-func (r Reader) inspected(ctx context.Context, source *spec.Source, file compiler.File) (*files.Table, error) {
+// inspected returns an inspection that covers a file, and the file as that knows it.
+func (r Reader) inspected(ctx context.Context, source *spec.Source, file compiler.File) (*files.Table, files.File, error) {
 	found, err := r.find(ctx, source)
 	if err != nil {
-		return nil, err
+		return nil, files.File{}, err
 	}
 	for _, earlier := range slices.Backward(found.tables) {
-		if _, covered := slices.BinarySearchFunc(earlier.files, file.Path, func(f files.File, path string) int { return strings.Compare(f.Path, path) }); covered {
-			return earlier.table, nil
+		if _, covered := position(earlier.files, file.Path); covered {
+			return earlier.table, found.named(file), nil
 		}
 	}
-	all, err := r.inspect(ctx, source, pathsOf(found.files))
-	return all.table, err
+	all, err := r.inspect(ctx, source, nil)
+	return all.table, found.named(file), err
 }
 
 // Prefixes describes the start of a file at each of some lengths, which shows whether it has only grown.
 func (r Reader) Prefixes(ctx context.Context, source *spec.Source, file compiler.File, lengths []int64) ([]compiler.Prefix, error) {
-	table, err := r.inspected(ctx, source, file)
+	table, own, err := r.inspected(ctx, source, file)
 	if errors.Is(err, files.ErrNoColumns) {
 		return []compiler.Prefix{{}}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	found, err := table.Prefixes(ctx, files.File(file), lengths)
+	found, err := table.Prefixes(ctx, own, lengths)
 	prefixes := make([]compiler.Prefix, len(found))
 	for i, prefix := range found {
 		prefixes[i] = compiler.Prefix(prefix)
@@ -302,7 +309,7 @@ func (r Reader) Overlap(ctx context.Context, source *spec.Source, file compiler.
 	if known := found.overlaps[file]; known != nil || earlier.Query == "" {
 		return known, nil
 	}
-	table, err := r.inspected(ctx, source, file)
+	table, own, err := r.inspected(ctx, source, file)
 	if err != nil {
 		return nil, err
 	}
@@ -312,7 +319,7 @@ func (r Reader) Overlap(ctx context.Context, source *spec.Source, file compiler.
 	}
 	c.Use(earlier.Table)
 	err = c.Session.Query(ctx, earlier.Query, func(_ []types.Column, rows types.Stream) error {
-		overlap, err := table.Overlap(ctx, files.File(file), earlier.Columns, rows)
+		overlap, err := table.Overlap(ctx, own, earlier.Columns, rows)
 		if err == nil {
 			found.overlaps[file] = new(compiler.Overlap(overlap))
 		}

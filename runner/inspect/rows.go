@@ -27,27 +27,58 @@ type RowsRequest struct {
 func Rows(ctx context.Context, shared workspace.Shared, dataset *spec.Dataset, request RowsRequest, read func([]types.Column, types.Stream) error) error {
 	w := workspace.New(shared, shared.Browsing())
 	defer w.Close()
-	c := w.NewCompiler(w.Graph(ctx), compiler.Options{Purpose: compiler.Describing, Now: time.Now()})
-	var columns []types.Column
-	sql, err := workspace.Call(ctx, c, func(c *compiler.Compiler) (sql string, err error) {
-		sql, columns, err = c.Stored(dataset, request.Reader, request.Limit, request.Offset)
+	query, err := NewStoredReader(ctx, w).Query(ctx, dataset, request)
+	if err != nil {
+		return err
+	}
+	return query.Read(ctx, read)
+}
+
+// StoredReader finds the queries for datasets' stored rows, on the connections of one workspace.
+type StoredReader struct {
+	workspace *workspace.Workspace
+	compiler  *workspace.Compiler
+}
+
+// NewStoredReader returns one that sees the tables as they are when it first looks.
+func NewStoredReader(ctx context.Context, w *workspace.Workspace) *StoredReader {
+	return &StoredReader{w, w.NewCompiler(w.Graph(ctx), compiler.Options{Purpose: compiler.Describing, Now: time.Now()})}
+}
+
+// StoredQuery is the query for a dataset's stored rows.
+type StoredQuery struct {
+	SQL        string
+	columns    []types.Column
+	connection *connect.Connection
+}
+
+// Query returns the query for the rows that a request asks for.
+func (r *StoredReader) Query(ctx context.Context, dataset *spec.Dataset, request RowsRequest) (StoredQuery, error) {
+	query, err := workspace.Call(ctx, r.compiler, func(c *compiler.Compiler) (query StoredQuery, err error) {
+		query.SQL, query.columns, err = c.Stored(dataset, request.Reader, request.Limit, request.Offset)
 		if err == nil && request.Labels != nil {
-			for _, column := range columns {
+			for _, column := range query.columns {
 				request.Labels(column.Name, c.Label(dataset, column.Name))
 			}
 		}
-		return sql, err
+		return query, err
 	})
 	switch {
 	case errors.Is(err, compiler.ErrNotBuilt):
-		return fault.New(fault.ErrNotBuilt, "%s has not been built yet; run it first", dataset.ID())
+		return query, fault.New(fault.ErrNotBuilt, "%s has not been built yet; run it first", dataset.ID())
 	case errors.Is(err, compiler.ErrWithheld), errors.Is(err, compiler.ErrNoRule):
-		return fault.New(fault.ErrForbidden, "%v", err)
+		return query, fault.New(fault.ErrForbidden, "%v", err)
 	case err != nil:
-		return c.FailureOf(dataset, err)
+		return query, r.compiler.FailureOf(dataset, err)
 	}
-	return connectionOf(w, dataset).Session.Query(ctx, sql, func(described []types.Column, rows types.Stream) error {
-		columns = withKnownTypes(described, columns)
+	query.connection = connectionOf(r.workspace, dataset)
+	return query, nil
+}
+
+// Read hands the rows to read.
+func (q StoredQuery) Read(ctx context.Context, read func([]types.Column, types.Stream) error) error {
+	return q.connection.Session.Query(ctx, q.SQL, func(described []types.Column, rows types.Stream) error {
+		columns := withKnownTypes(described, q.columns)
 		return read(columns, func(yield func(types.Row, error) bool) {
 			for row, err := range rows {
 				connect.Normalize(columns, row)

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/quern-dev/quern/compiler"
 	"github.com/quern-dev/quern/compiler/plan"
@@ -26,8 +27,9 @@ type world struct {
 }
 
 var (
-	_ compiler.FileComparer   = (*world)(nil)
-	_ compiler.DatabaseReader = (*realWarehouse)(nil)
+	_ compiler.FileComparer     = (*world)(nil)
+	_ compiler.CollectionSyncer = (*world)(nil)
+	_ compiler.DatabaseReader   = (*realWarehouse)(nil)
 )
 
 // enter sends one connection's questions through a transaction, until leave is called.
@@ -85,6 +87,14 @@ func (w *world) Prefixes(source *spec.Source, file compiler.File, lengths []int6
 
 func (w *world) Overlap(source *spec.Source, file compiler.File, earlier compiler.StoredRows) (*compiler.Overlap, error) {
 	return w.workspace.reader().Overlap(w.ctx, source, file, earlier)
+}
+
+func (w *world) Newest(source *spec.Source) (time.Time, error) {
+	return w.workspace.reader().Newest(w.ctx, source)
+}
+
+func (w *world) Outdated(recent *spec.Source, copied compiler.StoredRows, limit int) (*compiler.Outdated, error) {
+	return w.workspace.reader().Outdated(w.ctx, recent, copied, limit)
 }
 
 // realWarehouse implements compiler.Warehouse on a connection.
