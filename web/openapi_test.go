@@ -27,11 +27,13 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 	s := newSite(t, "")
 	s.write("spaces/slow.yaml", slowSpace)
 	s.write("quern.yaml", s.read("quern.yaml")+"environments: {empty: {schema_prefix: empty_}}\n")
+	s.write("spaces/kept.yaml", keptSpace)
 	s.start()
-	s.runWell("sales", "reports")
+	s.runWell("sales", "reports", "kept")
 	file := parse[spaceFile](s.get("/api/v1/spaces/reports/file"))
 	bodies := map[string]string{
 		"startRun":     `{"full_refresh": true}`,
+		"undoRuns":     asJSON(undoOptions{From: s.run("kept").ID}),
 		"pushRows":     `[{"id": 1, "note": null}]`,
 		"putFile":      asJSON(fileChange{&file.Text, file.Revision}),
 		"putFiles":     asJSON(fileChanges{Files: []live.Change{{Path: "spaces/reports/one.sql", Text: "select 1 as n"}}}),
@@ -60,6 +62,8 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 			switch op.ID {
 			case "pushRows":
 				target = "/api/v1/spaces/inbox/datasets/events/rows"
+			case "getUndo", "undoRuns", "getChanges":
+				target = strings.NewReplacer("{space}", "kept", "{dataset}", "days").Replace(path)
 			case "startRun":
 				target += "?wait=true"
 			case "getDiff", "getDiffMarkdown":

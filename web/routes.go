@@ -55,6 +55,13 @@ func (s *Server) addRoutes(mux *http.ServeMux) *huma.OpenAPI {
 	add(r, route{pattern: "DELETE /api/v1/runs/{id}", name: "cancelRun", statuses: []int{http.StatusAccepted},
 		summary: "Cancels a run of any process that shares the catalog."}, cancelRun)
 
+	add(r, route{pattern: "GET " + space + "/undo", name: "getUndo",
+		summary: "What taking back a space's last run, or every run from one on, would do."}, getUndo)
+	add(r, route{pattern: "POST " + space + "/undo", name: "undoRuns",
+		summary: "Takes back every run from one on, all or nothing. It is 409 if someone has written since."}, undoRuns)
+	add(r, route{pattern: "GET " + dataset + "/changes", name: "getChanges",
+		summary: "The rows that a run changed, before and after, while they are kept for undo."}, getChanges)
+
 	add(r, route{pattern: "GET " + dataset, name: "getDataset",
 		summary: "A dataset's columns, lineage, row count and source changes."}, getDataset)
 	add(r, route{pattern: "GET " + dataset + "/sql", name: "getSQL",

@@ -25,8 +25,8 @@ import (
 type Plan struct {
 	Space string `json:"space"`
 	// Runs are those to take back, from the last. Earlier are the ids of those before them that are still kept.
-	Runs    []Run   `json:"runs"`
-	Earlier []int64 `json:"earlier"`
+	Runs    []UndoneRun `json:"runs"`
+	Earlier []int64     `json:"earlier"`
 	// Readers are the datasets of other spaces that read the tables.
 	Readers []string `json:"readers"`
 	Notes   []string `json:"notes"`
@@ -38,15 +38,15 @@ type Plan struct {
 	first, last int64
 }
 
-// Run is a run that changed rows.
-type Run struct {
-	ID        int64     `json:"id"`
-	StartedAt time.Time `json:"started_at"`
-	Tables    []Table   `json:"tables"`
+// UndoneRun is a run that changed rows.
+type UndoneRun struct {
+	ID        int64         `json:"id"`
+	StartedAt time.Time     `json:"started_at"`
+	Tables    []UndoneTable `json:"tables"`
 }
 
-// Table counts the rows that undoing a run removes from a table, and those that it puts back. An updated row is in both.
-type Table struct {
+// UndoneTable counts the rows that undoing a run removes from a table, and those that it puts back. An updated row is in both.
+type UndoneTable struct {
 	Table    string `json:"table"`
 	Dataset  string `json:"dataset"`
 	Removes  int64  `json:"removes"`
@@ -74,7 +74,7 @@ func Prepare(ctx context.Context, w *workspace.Workspace, space *spec.Space, run
 			return nil, err
 		}
 	}
-	p := &Plan{Space: space.Name, Runs: []Run{}, Readers: []string{}, Notes: []string{}}
+	p := &Plan{Space: space.Name, Runs: []UndoneRun{}, Readers: []string{}, Notes: []string{}}
 	p.Earlier = idsOf(history.Entries[:len(history.Entries)-len(entries)])
 	if entries == nil {
 		return p, nil
@@ -140,9 +140,9 @@ func (p *Plan) describe(graph *compiler.Graph, space *spec.Space, entries []*kep
 			continue
 		}
 		if len(p.Runs) == 0 || !p.Runs[0].StartedAt.Equal(entry.StartedAt()) {
-			p.Runs = slices.Insert(p.Runs, 0, Run{ID: entry.Run, StartedAt: entry.StartedAt()})
+			p.Runs = slices.Insert(p.Runs, 0, UndoneRun{ID: entry.Run, StartedAt: entry.StartedAt()})
 		}
-		p.Runs[0].Tables = append(p.Runs[0].Tables, Table{entry.Table.String(), entry.Dataset, entry.Added, entry.Removed})
+		p.Runs[0].Tables = append(p.Runs[0].Tables, UndoneTable{entry.Table.String(), entry.Dataset, entry.Added, entry.Removed})
 		if dataset := graph.Current(entry.Dataset); dataset != nil {
 			for _, reader := range graph.Readers(dataset) {
 				if reader.Space != space && !slices.Contains(p.Readers, reader.ID()) {
