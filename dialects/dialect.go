@@ -167,6 +167,9 @@ type Syntax struct {
 	// AggregateHint follows the first SELECT of a statement that joins texts or arrays. A view cannot keep it.
 	// AggregateSetting does the same from before the statement.
 	AggregateHint, AggregateSetting string
+	// UnhashedOperator is one on which a hash join loses rows. UnhashedSetting takes the place of AggregateSetting,
+	// and also turns such joins off, where the user's own SQL has that operator.
+	UnhashedOperator, UnhashedSetting string
 	// BatchEnd follows each statement of a script.
 	BatchEnd string
 	// ScriptEnd is a last statement that a script needs, if any.

@@ -177,9 +177,9 @@ func (p *printer) native(e *tree.Expr) phrase {
 func (p *printer) written(e *tree.Expr) phrase {
 	var text strings.Builder
 	for i, arg := range e.Args {
-		text.WriteString(p.hold(e.Path[i]) + p.value(arg).within(tree.Atom))
+		text.WriteString(p.hold(p.own(e.Path[i])) + p.value(arg).within(tree.Atom))
 	}
-	return phrase{text.String() + p.hold(e.Path[len(e.Args)]), e.Binds}
+	return phrase{text.String() + p.hold(p.own(e.Path[len(e.Args)])), e.Binds}
 }
 
 func (p *printer) parts(parts []tree.Part, subject []*tree.Expr) string {
@@ -199,7 +199,7 @@ func (p *printer) parts(parts []tree.Part, subject []*tree.Expr) string {
 		case part.Quoted:
 			text.WriteString(p.hold(part.Text))
 		default:
-			text.WriteString(part.Text)
+			text.WriteString(p.own(part.Text))
 		}
 	}
 	return text.String()

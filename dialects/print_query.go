@@ -27,7 +27,16 @@ func (p *printer) wholeSelect(query *tree.Query) (string, error) {
 	return p.finish(p.setting() + with + body)
 }
 
+// own notes what a piece of the user's own SQL asks of the statement, and returns it.
+func (p *printer) own(sql string) string {
+	p.unhashed = p.unhashed || p.UnhashedOperator != "" && strings.Contains(sql, p.UnhashedOperator)
+	return sql
+}
+
 func (p *printer) setting() string {
+	if p.unhashed {
+		return p.UnhashedSetting
+	}
 	if p.hinted {
 		return p.AggregateSetting
 	}

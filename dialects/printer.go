@@ -35,6 +35,8 @@ type printer struct {
 	// lastKeys holds the sort keys that the windows of the query being printed end with.
 	lastKeys map[*tree.Window]tree.Order
 	hinted   bool
+	// unhashed is true once the user's own SQL has shown the UnhashedOperator.
+	unhashed bool
 	// measuring is true for Size, which keeps count of its work.
 	measuring bool
 	work      int

@@ -61,6 +61,15 @@ var limitations = []limitation{
 		},
 	},
 	{
+		name: "ranges joined", engines: []string{"duckdb", "postgres"}, never: `RANGE BETWEEN[^)]*\d (PRECEDING|FOLLOWING)`,
+		cases: []string{"core/range-frames"},
+		limit: func(full func(types.Server) *dialects.Dialect, server types.Server) *dialects.Dialect {
+			d := full(server)
+			d.NoRangeOffsets = true
+			return d
+		},
+	},
+	{
 		name: "plain joins only", engines: []string{"duckdb", "postgres"}, never: `FULL JOIN`,
 		cases: []string{"growth/join-chains", "core/joins-and-unions"},
 		limit: func(full func(types.Server) *dialects.Dialect, server types.Server) *dialects.Dialect {

@@ -42,7 +42,10 @@ func parseDate(b *binder, call *syntax.Node) *tree.Expr {
 		limit = fewLayouts
 	}
 	arms := format.byLayouts(trimmed, limit)
-	if arms == nil {
+	if arms == nil && limit == maxLayouts {
+		b.fail(format.node, "so many parts of varying width need regular expressions, which %s lacks", b.Dialect.Server.Product)
+		return Invalid()
+	} else if arms == nil {
 		arms = format.byPattern(trimmed)
 	}
 	iso := tree.When(boundedText(text, 0), append(arms, tree.Test(tree.IsNotNull, text), notISO)...)

@@ -47,6 +47,7 @@ func New(server types.Server) *dialects.Dialect {
 		f.accentCollation = "utf8mb4_thai_520_w2" // the only one before 10.10, and like plain Unicode for other scripts
 		d.FlatWith, d.SharesSorts, d.ExistsPerRow = true, true, true
 		d.AggregateHint, d.AggregateSetting = "", "SET STATEMENT group_concat_max_len = 1073741824 FOR\n"
+		d.UnhashedOperator, d.UnhashedSetting = "<=>", "SET STATEMENT group_concat_max_len = 1073741824, join_cache_level = 2 FOR\n"
 		d.SlowNullKeys, seek = unhashedNulls, ""
 	}
 	d.UpdateJoin = "UPDATE " + seek + "{changes}\nSTRAIGHT_JOIN {target} AS {alias} ON {on}\nSET{set}\nWHERE {when}"
