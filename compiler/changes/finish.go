@@ -142,6 +142,9 @@ func (r *Refresh) record(p *plan.Dataset, table *types.Table, checked []*input, 
 		r.script.Add(plan.Statement{Purpose: "weigh scans and look-ups as usual", SQL: r.Dialect.ResetCosts})
 	}
 	r.Target.Record.Follows = r.follows()
+	if r.obstacle == "" { // until the load has ended, a reader that runs beside it must keep the changes that it needs
+		r.Target.Record.Cursors = r.Previous.Cursors
+	}
 	r.helpers.save(p, r.clearances(), r.Target.Record.RowSecured || r.sources.Tables.RowSecured)
 	p.Settle = func(slots plan.Slots) error {
 		if proof != nil {

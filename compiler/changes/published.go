@@ -45,7 +45,11 @@ func (t published) since(last plan.Cursor) answer {
 		return t.edited(last)
 	}
 	found := t.read(edition, last, now)
-	if !t.Dialect.ReadsSnapshot && !t.isLocked() {
+	switch {
+	case t.Dialect.ReadsSnapshot || t.isLocked():
+	case t.Dialect.Publishing != nil: // the writer's record follows its rows, so only the table shows that it has been overtaken
+		found.confirm = func() error { return confirmToken(t.session, t.table.Name, edition.Seal) }
+	default:
 		found.confirm = func() error {
 			if again := t.edition(t.ask); t.Err == nil && (again == nil || again.Place != edition.Place) {
 				return plan.ErrOvertaken

@@ -22,6 +22,15 @@ func (t tokens) since(last plan.Cursor) answer {
 	return hasChanged(t.table, last, plan.Cursor{Version: now}, "and nothing shows which of its rows")
 }
 
+// confirmToken fails with plan.ErrOvertaken if a table no longer has a version.
+func confirmToken(s *session, table types.TableName, version plan.Version) error {
+	rows := s.askNumbered("see whether "+table.Name+" has changed meanwhile", s.Dialect.Tokens.Query(s.Dialect, []types.TableName{table}), table, 1)
+	if s.Err == nil && !parseVersion(plan.ByToken, rows[0]).Is(version) {
+		return plan.ErrOvertaken
+	}
+	return s.Err
+}
+
 // hasToken reports whether the engine keeps a token for a table.
 func (s *session) hasToken(table *types.Table) bool { return s.Dialect.Tokens != nil && table.Plain }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/plan"
@@ -67,11 +68,12 @@ func applyChanges(s *Script, t *target, changes *changeTable) {
 
 // forbidRepeatsInTarget refuses to change a key that the target holds twice. The comparison has then given two changes for it.
 func forbidRepeatsInTarget(s *Script, t *target, changes *changeTable) {
-	if t.option == spec.AppendNew || t.enforcesKey {
+	if changes.repeats == nil && (t.option == spec.AppendNew || t.enforcesKey) {
 		return
 	}
 	rows := changes.rows(s)
-	s.Branch(&plan.Condition{Plus: []plan.Slot{t.slot(plan.Updated), t.slot(plan.Deleted)}, Meaning: "rows differ"}, func() {
+	differ := &plan.Condition{Plus: []plan.Slot{t.slot(plan.Updated), t.slot(plan.Deleted)}, Meaning: "rows differ"}
+	s.Branch(cmp.Or(changes.repeats, differ), func() {
 		s.ForbidRepeats("look for keys that the target repeats", t.repeatedInTargetFailure(), rows.Relation, t.key.columns(rows))
 	})
 }

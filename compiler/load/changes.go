@@ -24,6 +24,8 @@ type changeTable struct {
 	columns []types.Column
 	// some holds when there are changes, and nullKeys when some have a NULL in their key and need a statement of their own.
 	some, nullKeys *plan.Condition
+	// repeats, if set, holds when two changes have the same key.
+	repeats *plan.Condition
 }
 
 func isAction(action *tree.Expr, names ...string) *tree.Expr {
@@ -48,7 +50,7 @@ func (c *changeTable) rows(s *Script, actions ...string) *rel.Frame {
 }
 
 // count appends the query that counts each action, and sets the conditions that depend on those counts.
-func (c *changeTable) count(s *Script, t *target) {
+func (c *changeTable) count(s *Script, t *target, withRepeats bool) {
 	rows := s.ScanTable(c.table, "", c.columns)
 	action := valueAt(rows, 0)
 	rows.Columns = rows.Columns[1:]
@@ -56,7 +58,15 @@ func (c *changeTable) count(s *Script, t *target) {
 	if t.history != nil {
 		inserts, updates = append(inserts, toVersion), append(updates, toVersion)
 	}
+	var copies tree.FieldID
+	if withRepeats {
+		copies = rows.Define("quern_copies", expr.Fold{Over: t.key.window(rows)}.Apply("count", nil))
+	}
 	counts := newCounter(rows, t.slots)
+	if withRepeats {
+		repeated := counts.add("repeats", tree.Test(tree.Greater, rows.Ref(copies), tree.Int(1)))
+		c.repeats = &plan.Condition{Plus: []plan.Slot{repeated}, Meaning: "two changes have the same key"}
+	}
 	c.some = &plan.Condition{Meaning: "there are changes", Plus: []plan.Slot{
 		counts.add(plan.Inserted, isAction(action, inserts...)),
 		counts.add(plan.Updated, isAction(action, updates...)),
@@ -66,6 +76,11 @@ func (c *changeTable) count(s *Script, t *target) {
 		c.nullKeys = &plan.Condition{Plus: []plan.Slot{counts.add("null_keys", nullKeys.within(key))}, Meaning: "some have a NULL in their key"}
 	}
 	counts.read(s, "count the changes")
+}
+
+// window returns the window of the rows that have one key.
+func (k key) window(rows *rel.Frame) *tree.Window {
+	return &tree.Window{PartitionBy: tree.MapAll(k.values(rows), expr.Sortable)}
 }
 
 // counter builds one query that counts, into slots, the rows that meet each of some conditions.

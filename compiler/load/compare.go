@@ -3,6 +3,7 @@ package load
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects"
@@ -54,8 +55,14 @@ func presence(key key, rows *rel.Frame, neverNull int) tree.FieldID {
 }
 
 // compare returns the rows of one branch that differ from the target's, with the columns of a changeTable.
-func compare(s *Script, t *target, rows *rel.Frame, branch keyBranch, full bool) *tree.Query {
-	paired := pair(s, t, rows.Fork(), branch, full)
+// With repeats, each row of a repeated key counts as differing.
+func compare(s *Script, t *target, rows *rel.Frame, branch keyBranch, full, repeats bool) *tree.Query {
+	rows = rows.Fork()
+	var copies tree.FieldID
+	if repeats {
+		copies = rows.Define("quern_copies", expr.Fold{Over: t.key.window(rows)}.Apply("count", nil))
+	}
+	paired := pair(s, t, rows, branch, full)
 	var arms, changed []*tree.Expr
 	when := func(condition *tree.Expr, action string) {
 		if condition != nil {
@@ -70,6 +77,9 @@ func compare(s *Script, t *target, rows *rel.Frame, branch keyBranch, full bool)
 		tracked, others := differences(s.Dialect, t, paired)
 		when(tree.AnyOf(tracked...), toVersion)
 		when(tree.AnyOf(others...), toUpdate)
+	}
+	if repeats {
+		when(tree.Test(tree.Greater, paired.source.Ref(copies), tree.Int(1)), toUpdate)
 	}
 	paired.source.FilterChecked(tree.AnyOf(changed...), false)
 	action, actionType := arms[len(arms)-1], types.TextOf(len(toVersion))

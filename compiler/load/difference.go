@@ -20,6 +20,9 @@ type strategy struct {
 	joinsFully bool
 	// countsRepeats is true when counts show whether a key is repeated, so that the rows are grouped only if one is.
 	countsRepeats bool
+	// keepsRepeats is true when the rows of a repeated key are all kept among the changes, where counting those finds them.
+	// That takes the fewest statements, and works out the rows once.
+	keepsRepeats bool
 	// holdsWatermarks is true when the watermarks may only move while the target has no row that the source lacks.
 	holdsWatermarks bool
 }
@@ -32,7 +35,8 @@ func chooseStrategy(d *dialects.Dialect, t *target, rows incoming) strategy {
 	// A repeated key could hide, in the counts, a row that has left. A full join finds those rows without counts,
 	// and the counts then find repeats faster than grouping would, if the target's keys are unique.
 	by.joinsFully = by.onePass || rows.stamped && t.removesRows() && d.FullJoin && !rows.unique
-	by.countsRepeats = by.joinsFully && !rows.unique && t.option == spec.AppendUpdateDelete && (t.enforcesKey || t.verified)
+	by.keepsRepeats = d.Publishing != nil && rows.recent == nil && len(by.branches) == 1 && !by.twoPasses && !by.holdsWatermarks
+	by.countsRepeats = !by.keepsRepeats && by.joinsFully && !rows.unique && t.option == spec.AppendUpdateDelete && (t.enforcesKey || t.verified)
 	return by
 }
 
@@ -41,13 +45,13 @@ func findChanges(s *Script, t *target, rows incoming) *changeTable {
 	by := chooseStrategy(s.Dialect, t, rows)
 	all, compared, keys := stageRows(s, t, rows, by)
 	switch {
-	case rows.unique, by.countsRepeats:
+	case rows.unique, by.countsRepeats, by.keepsRepeats:
 	case rows.recent == nil, rows.stamped && t.removesRows() && !by.joinsFully:
 		t.forbidRepeatedKeys(s, all)
 	default:
 		forbidRepeatsOfRecent(s, t, all, compared)
 	}
-	changes := keepDifferences(s, t, compared, by)
+	changes := keepDifferences(s, t, compared, by, by.keepsRepeats && !rows.unique)
 
 	var unbalanced *plan.Condition
 	switch {
@@ -68,7 +72,10 @@ func findChanges(s *Script, t *target, rows incoming) *changeTable {
 		findDeparted(s, t, all, changes, unbalanced)
 	}
 
-	changes.count(s, t)
+	changes.count(s, t, by.keepsRepeats)
+	if by.keepsRepeats && !rows.unique {
+		s.Branch(changes.repeats, func() { t.forbidRepeatedKeys(s, all) })
+	}
 	if by.countsRepeats {
 		repeated := *unbalanced
 		repeated.Minus = append(slices.Clip(repeated.Minus), t.slot(plan.Deleted))
@@ -85,7 +92,7 @@ func findChanges(s *Script, t *target, rows incoming) *changeTable {
 func stageRows(s *Script, t *target, rows incoming, by strategy) (all, compared *rel.Frame, keys keyCounts) {
 	all = rows.frame
 	if rows.recent == nil {
-		rereads := !rows.unique || by.twoPasses || by.holdsWatermarks || len(by.branches) > 1
+		rereads := !rows.unique && !by.keepsRepeats || by.twoPasses || by.holdsWatermarks || len(by.branches) > 1
 		if rereads && all.Costly() {
 			all = s.Stage(all, t.key...)
 		}
@@ -113,11 +120,11 @@ func forbidRepeatsOfRecent(s *Script, t *target, all, recent *rel.Frame) {
 	}
 }
 
-// keepDifferences stores the rows that differ from the target's.
-func keepDifferences(s *Script, t *target, rows *rel.Frame, by strategy) *changeTable {
+// keepDifferences stores the rows that differ from the target's and, with repeats, all those whose key is repeated.
+func keepDifferences(s *Script, t *target, rows *rel.Frame, by strategy, repeats bool) *changeTable {
 	query := &tree.Query{}
 	for _, branch := range by.branches {
-		query.Union = append(query.Union, compare(s, t, rows, branch, by.onePass))
+		query.Union = append(query.Union, compare(s, t, rows, branch, by.onePass, repeats))
 	}
 	if len(by.branches) == 1 {
 		query = query.Union[0]

@@ -22,7 +22,7 @@ func mergeInPlace(s *Script, t *target, rows incoming) {
 	if !rows.unique {
 		t.forbidRepeatedKeys(s, rows.frame)
 	}
-	query := compare(s, t, rows.frame, allKeys, t.removesRows())
+	query := compare(s, t, rows.frame, allKeys, t.removesRows(), false)
 	s.Queries = append(s.Queries, query)
 	row := change{source: &tree.Source{CTE: &tree.CTE{Query: query}, Alias: "changes"}}
 	for _, item := range query.Items {
