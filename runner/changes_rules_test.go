@@ -35,7 +35,7 @@ func TestChangesPassThroughViews(t *testing.T) {
 		}
 		mustRefresh(t, b.Run()["report"], "unchanged")
 
-		b.Exec("create or replace view doubled as select id, g, cast(n * 3 as "+map[bool]string{false: "bigint", true: "signed"}[journalsDDL(p)]+") as twice from base")
+		b.Exec("create or replace view doubled as select id, g, cast(n * 3 as " + map[bool]string{false: "bigint", true: "signed"}[journalsDDL(p)] + ") as twice from base")
 		mustRefresh(t, b.Run("c.report")["report"], "compared")
 		mustHaveRows(p, "select * from report", b.Lines("select g, sum(n * 3) from src group by g")...)
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/quern-dev/quern/runner/build"
 	"github.com/quern-dev/quern/runner/connect"
 	"github.com/quern-dev/quern/runner/deliver"
+	"github.com/quern-dev/quern/runner/execute"
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/keylogs"
 	"github.com/quern-dev/quern/runner/lock"
@@ -46,11 +47,13 @@ type job struct {
 	tables map[*spec.Dataset][]types.TableName
 	// keyLogs holds those that each dataset asks for, likewise.
 	keyLogs map[*spec.Dataset][]plan.KeyLog
+	// slots has an element for each space at work, and for each lane that one has beyond its first.
+	slots chan struct{}
 }
 
 func newJob(shared workspace.Shared, request Request, chosen *selection.Selection) *job {
 	j := &job{
-		request: request, chosen: chosen, reporting: request.reportOptions(shared),
+		request: request, chosen: chosen, reporting: request.reportOptions(shared), slots: make(chan struct{}, max(request.Jobs, 1)),
 		tables: map[*spec.Dataset][]types.TableName{}, keyLogs: map[*spec.Dataset][]plan.KeyLog{},
 	}
 	j.waiting = sync.OnceFunc(func() { j.reporting.Observe(Event{Kind: RunWaiting}) })
@@ -80,7 +83,6 @@ func (j *job) wait(otherwise lock.Wait, waiting func()) lock.Wait {
 func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
 	spaces := j.chosen.Spaces
 	runs, errs, ended := make([]*catalog.Run, len(spaces)), make([]error, len(spaces)), make([]chan struct{}, len(spaces))
-	slots := make(chan struct{}, max(j.request.Jobs, 1))
 	for i := range ended {
 		ended[i] = make(chan struct{})
 	}
@@ -100,8 +102,8 @@ func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
 					return
 				}
 			}
-			slots <- struct{}{}
-			defer func() { <-slots }()
+			j.slots <- struct{}{}
+			defer func() { <-j.slots }()
 			errs[i] = ctx.Err()
 			if errs[i] == nil {
 				runs[i], errs[i] = j.runSpace(ctx, j.chosen.Datasets[space], i == 0) // the first has waited for nothing
@@ -188,6 +190,9 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	}
 	if !j.request.DryRun {
 		config.Retries = space.Retries
+	}
+	if !j.request.DryRun && j.request.Jobs > 1 {
+		config.OpenLanes = func(ctx context.Context, most int) ([]execute.Session, func()) { return j.openLanes(ctx, space, most) }
 	}
 	options := j.options
 	if !j.request.DryRun {

@@ -39,7 +39,7 @@ type Request struct {
 	Changed bool
 	// Failed keeps only the datasets that did not complete in their space's last run.
 	Failed bool
-	// Jobs is how many spaces run side by side. Zero means one.
+	// Jobs is how many spaces, or independent datasets of a space, run side by side. Zero means one.
 	Jobs int
 	// Wait queues behind another run, instead of failing with warehouse.ErrBusy.
 	Wait           bool

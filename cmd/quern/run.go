@@ -55,7 +55,7 @@ Ctrl-C cancels the statement in progress and rolls back. A second one exits at o
 	})
 	flags := cmd.Flags()
 	flags.BoolVar(&asJSON, "json", false, "print the outcome as JSON, and progress on standard error")
-	flags.IntVarP(&chosen.request.Jobs, "jobs", "j", 0, "run up to `N` spaces side by side")
+	flags.IntVarP(&chosen.request.Jobs, "jobs", "j", 0, "run up to `N` spaces or datasets side by side")
 	flags.BoolVar(&chosen.request.Wait, "wait", false, "queue behind another run, instead of exiting with status 3")
 	flags.BoolVar(&chosen.request.DryRun, "dry-run", false, "count the rows that would change, and write nothing")
 	chosen.addFlags(cmd)

@@ -80,7 +80,7 @@ func (t published) edited(last plan.Cursor) answer {
 // isLocked reports whether the run's own lock keeps the writer from running meanwhile. A dry run loads several spaces in one transaction.
 func (t published) isLocked() bool {
 	writer := t.Graph.Project.Dataset(t.writer.Dataset)
-	return writer != nil && writer.Space == t.Dataset.Space || t.snapshot.IsSealed(t.table.Name)
+	return writer != nil && writer.Space == t.Dataset.Space || t.snapshot != nil && t.snapshot.IsSealed(t.table.Name)
 }
 
 // edition returns what the writer's record says inside this transaction. Another run may have saved it since it was first read.

@@ -19,7 +19,7 @@ import (
 	"github.com/quern-dev/quern/runner/state"
 )
 
-// attempt plans and sends a transaction's datasets, once. It is the workspace.Transaction of their planning.
+// attempt plans and sends a transaction's datasets, once.
 type attempt struct {
 	datasets []*spec.Dataset
 	name     string
@@ -30,9 +30,10 @@ type attempt struct {
 	snapshot compiler.Snapshot
 	notes    map[*spec.Dataset][]string
 
-	// current is the dataset at work, and is nil before the first and after the last. The executor sends its statements.
-	current  *spec.Dataset
-	executor *execute.Executor
+	// current is the dataset at work, or the first to fail of those that run side by side. It is nil before the first and after the last.
+	current *spec.Dataset
+	// sideBySide is true if other datasets may be planned while one's statements are under way.
+	sideBySide bool
 
 	plans       []*plan.Dataset
 	records     state.Changes
@@ -41,7 +42,7 @@ type attempt struct {
 
 func newAttempt(t *transaction) *attempt {
 	a := &attempt{
-		datasets: t.datasets, name: t.name, session: redirected{t.link.session, t.changes}, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
+		datasets: t.datasets, name: t.name, session: redirected{t.session, t.changes}, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
 	}
 	var tables []types.TableName
 	for _, dataset := range t.datasets {
@@ -51,37 +52,53 @@ func newAttempt(t *transaction) *attempt {
 	return a
 }
 
-// turnTo makes the statements from now on those of a dataset, or with nil those of the run itself.
-func (a *attempt) turnTo(dataset *spec.Dataset) {
-	log, id := execute.Log(a.report.Log), ""
-	if dataset != nil {
-		log, id = a.report.DatasetLog(dataset), dataset.ID()
-	}
+// loader is one dataset's part in an attempt. It is the workspace.Transaction of its planning.
+type loader struct {
+	*attempt
+	executor *execute.Executor
+}
+
+func (a *attempt) loaderOf(dataset *spec.Dataset) loader {
 	write := func(ctx context.Context, statement plan.Statement) (int64, error) {
-		return a.changes.Write(ctx, id, statement)
+		return a.changes.Write(ctx, dataset.ID(), statement)
 	}
-	a.current, a.executor = dataset, execute.New(a.session, write, log)
+	return loader{a, execute.New(a.session, write, a.report.DatasetLog(dataset))}
 }
 
 func (a *attempt) loadAll(ctx context.Context) error {
 	for i, dataset := range a.datasets {
-		a.turnTo(dataset)
-		if err := a.load(ctx, dataset, a.datasets[i+1:]); err != nil {
+		a.current = dataset
+		if err := a.loaderOf(dataset).load(ctx, dataset, a.datasets[i+1:]); err != nil {
 			return err
 		}
 	}
-	a.turnTo(nil)
+	a.current = nil
 	return nil
 }
 
+// loadSideBySide is loadAll on some lanes. The first failure cancels the other datasets.
+func (a *attempt) loadSideBySide(ctx context.Context, lanes *lanes, after [][]int) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a.sideBySide = true
+	return lanes.each(ctx, after, func(ctx context.Context, i int) error {
+		err := a.loaderOf(a.datasets[i]).load(ctx, a.datasets[i], a.datasets[i+1:])
+		if err != nil && a.current == nil {
+			a.current = a.datasets[i]
+			cancel()
+		}
+		return err
+	})
+}
+
 // load plans and sends one dataset. The transaction's datasets that come after it are in later.
-func (a *attempt) load(ctx context.Context, dataset *spec.Dataset, later []*spec.Dataset) error {
+func (a loader) load(ctx context.Context, dataset *spec.Dataset, later []*spec.Dataset) error {
 	outcome := a.report.Outcome(dataset)
 	*outcome = catalog.Dataset{Name: outcome.Name, Status: catalog.Running, StartedAt: time.Now()}
 	a.report.Announce(report.DatasetStarted, dataset)
 	ctx = a.report.Watch(ctx, dataset)
 
-	p, err := a.planner.Plan(ctx, dataset, a)
+	p, err := a.planner.Plan(execute.Alone(ctx), dataset, a)
 	if errors.Is(err, compiler.ErrMistaken) {
 		return fault.Explained(a.planner.Mistakes().Err())
 	} else if err != nil {
@@ -94,6 +111,9 @@ func (a *attempt) load(ctx context.Context, dataset *spec.Dataset, later []*spec
 	}
 	outcome.Notes = slices.Clip(a.notes[dataset])
 
+	if a.sideBySide && !p.Unchanged { // its tables may not exist yet, so no other dataset may ask for their versions
+		a.snapshot.Forget(p.Writes...)
+	}
 	x := a.executor
 	if err := x.Run(ctx, p.Landings); err != nil {
 		return err
@@ -131,18 +151,18 @@ func (a *attempt) load(ctx context.Context, dataset *spec.Dataset, later []*spec
 }
 
 // keep notes a plan that has been carried out.
-func (a *attempt) keep(p *plan.Dataset) {
+func (a loader) keep(p *plan.Dataset) {
 	a.plans = append(a.plans, p)
 	a.records.Add(p, a.name, a.executor.Slot)
 }
 
 // remake makes the views again that are over a changed table, unless they have their turn later in the transaction.
-func (a *attempt) remake(ctx context.Context, views, later []*spec.Dataset) error {
+func (a loader) remake(ctx context.Context, views, later []*spec.Dataset) error {
 	for _, view := range views {
 		if slices.Contains(later, view) {
 			continue
 		}
-		p, err := a.planner.Remake(ctx, view, a)
+		p, err := a.planner.Remake(execute.Alone(ctx), view, a)
 		if errors.Is(err, compiler.ErrMistaken) {
 			return fault.Explained(fmt.Errorf("the view %s cannot be made again over the changed table: %w", view.ID(), a.planner.Mistakes().Err()))
 		} else if err != nil {
@@ -159,16 +179,16 @@ func (a *attempt) remake(ctx context.Context, views, later []*spec.Dataset) erro
 	return nil
 }
 
-func (a *attempt) Ask(ctx context.Context, question plan.Statement, tables []types.TableName) (types.Result, error) {
+func (a loader) Ask(ctx context.Context, question plan.Statement, tables []types.TableName) (types.Result, error) {
 	a.session.Use(tables...)
 	return a.executor.Query(ctx, question)
 }
 
-func (a *attempt) Execute(ctx context.Context, statements []plan.Statement) error {
+func (a loader) Execute(ctx context.Context, statements []plan.Statement) error {
 	return a.executor.Run(ctx, statements)
 }
 
-func (a *attempt) Redirect(ctx context.Context, sql string) (string, error) {
+func (a loader) Redirect(ctx context.Context, sql string) (string, error) {
 	return a.changes.Redirect(ctx, sql)
 }
 
@@ -188,4 +208,4 @@ func (r redirected) Query(ctx context.Context, statement plan.Statement) (_ type
 	return r.Session.Query(ctx, statement)
 }
 
-func (a *attempt) Snapshot() compiler.Snapshot { return a.snapshot }
+func (a loader) Snapshot() compiler.Snapshot { return a.snapshot }

@@ -25,6 +25,7 @@ type link struct {
 	session  execute.Session
 	protocol commit.Protocol
 	schemas  []string
+	lanes    lanes
 	// lost is true when the connection, and so the locks, are gone.
 	lost bool
 	// planner is nil when the next attempt needs a new one.
@@ -62,6 +63,9 @@ func (l *link) connect(ctx context.Context, wait lock.Wait) error {
 			Space: l.config.Space.Name, Home: l.config.Graph.SchemaOf(l.config.Space, session.Dialect().Server.Schema),
 			CommitsEach: l.config.commitsEach(), DryRun: l.config.DryRun, Schemas: schemas, Locks: locks,
 			LockTimeout: l.config.LockTimeout, Creating: l.config.Creating, Log: l.report.Log, Warn: l.report.Warn,
+			SideBySide: func(ctx context.Context, count int, work func(context.Context, int) error) error {
+				return l.lanes.each(ctx, make([][]int, count), work)
+			},
 		})
 	}
 	err = wait.While(ctx, func() error { return session.Lock(ctx, locks) })
@@ -99,6 +103,7 @@ func (l *link) reconnect(ctx context.Context) error {
 
 // disconnect closes the protocol's connections before the one that holds the run's locks.
 func (l *link) disconnect() error {
+	l.lanes.disconnect()
 	if l.protocol != nil {
 		l.protocol.Disconnect()
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -70,6 +71,8 @@ type Config struct {
 	// LockTimeout and Creating are those of a commit.Run.
 	LockTimeout time.Duration
 	Creating    *sync.Mutex
+	// OpenLanes, if set, opens up to so many more sessions, for datasets to run side by side. It gives at least two, or none.
+	OpenLanes func(ctx context.Context, most int) (sessions []execute.Session, closeAll func())
 	// Acknowledge, if set, is given the plans of each transaction that has committed, to empty the key logs on other connections.
 	Acknowledge func(context.Context, []*plan.Dataset) error
 }
@@ -174,7 +177,7 @@ func (s *Space) try(ctx context.Context) (err error) {
 
 // transact runs some datasets to a commit or a rollback. The last transaction also drops the tables that last one run.
 func (s *Space) transact(ctx context.Context, datasets []*spec.Dataset, last bool) error {
-	t := newTransaction(&s.link, datasets, s.leftovers, last)
+	t := newTransaction(&s.link, s.link.session, datasets, s.leftovers, last)
 	err := t.run(ctx)
 	if err == nil {
 		s.leftovers = t.leftovers()
@@ -186,13 +189,19 @@ func (s *Space) transact(ctx context.Context, datasets []*spec.Dataset, last boo
 func (s *Space) commitEach(ctx context.Context) error {
 	var failures []error
 	broken := map[*spec.Dataset]bool{}
-	for _, dataset := range s.config.Datasets {
+	beside := map[*spec.Dataset]error{} // how each has failed on a lane
+	for i, dataset := range s.config.Datasets {
+		if round := s.roundFrom(i, broken, beside); ctx.Err() == nil && len(round) > 1 && s.link.lanes.open(ctx, s.config, len(round)) {
+			maps.Copy(beside, s.commitSideBySide(ctx, round))
+		}
 		outcome := s.report.Outcome(dataset)
 		if selection.Completed(outcome.Status) {
 			continue
 		}
 		readsBroken := slices.ContainsFunc(s.config.Graph.Upstream(dataset), func(other *spec.Dataset) bool { return broken[other] })
-		if s.link.lost || ctx.Err() != nil || readsBroken {
+		if beside[dataset] != nil {
+			broken[dataset], failures = true, append(failures, beside[dataset])
+		} else if s.link.lost || ctx.Err() != nil || readsBroken {
 			broken[dataset], outcome.Status = true, catalog.Pending
 		} else if err := s.commitOne(ctx, dataset); err != nil {
 			broken[dataset], failures = true, append(failures, err)

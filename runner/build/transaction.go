@@ -29,7 +29,9 @@ type leftovers struct {
 
 // transaction is some datasets that commit together: a whole space, or without rollback_on_failure one dataset.
 type transaction struct {
-	link     *link
+	link *link
+	// session is the link's own, or a lane's.
+	session  execute.Session
 	datasets []*spec.Dataset
 	// name is written into the records, so that they show whether it committed.
 	name    string
@@ -42,11 +44,11 @@ type transaction struct {
 	attempt *attempt
 }
 
-func newTransaction(l *link, datasets []*spec.Dataset, earlier leftovers, last bool) *transaction {
+func newTransaction(l *link, session execute.Session, datasets []*spec.Dataset, earlier leftovers, last bool) *transaction {
 	name := l.session.NewID()
 	l.commits[name] = true
 	return &transaction{
-		link: l, datasets: datasets, name: name, changes: l.protocol.NewTransaction(name), earlier: earlier, last: last,
+		link: l, session: session, datasets: datasets, name: name, changes: l.protocol.NewTransaction(session, name), earlier: earlier, last: last,
 		notes: map[*spec.Dataset][]string{}, attempt: &attempt{},
 	}
 }
@@ -88,19 +90,22 @@ func (t *transaction) try(ctx context.Context) error {
 	err := t.load(ctx)
 	dryRun := t.link.config.DryRun
 	if err == nil && !dryRun {
-		err = t.commit(ctx)
+		err = t.conclude(ctx, t.commit(ctx))
 		if err == nil {
 			return nil
 		}
 	}
-	ctx = context.WithoutCancel(ctx)
-	if t.changes.Rollback(ctx) != nil {
-		t.link.lost = true // a connection that cannot roll back is gone, and the server then does it
-	}
+	t.rollback(ctx)
 	if err == nil {
-		return t.changes.Undo(ctx)
+		return t.changes.Undo(context.WithoutCancel(ctx))
 	}
 	return err
+}
+
+func (t *transaction) rollback(ctx context.Context) {
+	if t.changes.Rollback(context.WithoutCancel(ctx)) != nil {
+		t.link.lost = true // a connection that cannot roll back is gone, and the server then does it
+	}
 }
 
 func (t *transaction) load(ctx context.Context) (err error) {
@@ -112,6 +117,10 @@ func (t *transaction) load(ctx context.Context) (err error) {
 	if err := t.changes.Begin(ctx, t.attempt.snapshot.Tables); err != nil {
 		return err
 	}
+	l := t.link
+	if l.protocol.SharesTransactions() && l.lanes.open(ctx, l.config, len(t.datasets)) && len(t.datasets) > 1 {
+		return t.attempt.loadSideBySide(ctx, &l.lanes, dependencies(l.config, l.session.Dialect().Server.Schema, t.datasets))
+	}
 	return t.attempt.loadAll(ctx)
 }
 
@@ -121,14 +130,24 @@ func (t *transaction) leftovers() leftovers {
 	return leftovers{append(cleanup, t.earlier.cleanup...), append(expired, t.earlier.expired...)}
 }
 
-func (t *transaction) commit(ctx context.Context) (err error) {
-	defer fault.Recover(&err)
+func (t *transaction) end() commit.End {
 	end := commit.End{Records: t.attempt.records, Last: t.last}
 	if t.last {
 		left := t.leftovers()
 		end.Cleanup, end.Records.Forgotten = left.cleanup, append(end.Records.Forgotten, left.expired...)
 	}
-	err = t.changes.Commit(ctx, end)
+	return end
+}
+
+func (t *transaction) commit(ctx context.Context) (err error) {
+	defer fault.Recover(&err)
+	return t.changes.Commit(ctx, t.end())
+}
+
+// conclude takes the outcome of the commit. It settles one that is in doubt, and does what follows a success.
+func (t *transaction) conclude(ctx context.Context, outcome error) (err error) {
+	defer fault.Recover(&err)
+	end, err := t.end(), outcome
 	if errors.As(err, new(commit.LostReply)) && len(end.Records.Saved) > 0 {
 		committed, doubt := t.link.committed(ctx, t.name, end.Records.Saved)
 		if committed || doubt != nil {

@@ -84,6 +84,7 @@ func (a *attempt) write(ctx context.Context, statement plan.Statement) (int64, e
 
 // commit saves the records and commits. Once COMMIT has been sent, a cancel no longer stops it.
 func (a *attempt) commit(ctx context.Context, records state.Changes) error {
+	ctx = execute.Alone(ctx) // another lane might wait for the rows of the records, and keep its turn meanwhile
 	statements, err := records.Statements(a.session.Dialect())
 	if err != nil {
 		return err

@@ -63,7 +63,10 @@ type Protocol interface {
 	// It is called under the locks, at the start and with each new session, which the protocol uses from then on.
 	Prepare(ctx context.Context, session execute.Session) error
 	// NewTransaction returns a transaction that has not begun. Its records will hold its name.
-	NewTransaction(name string) Transaction
+	// The session is the one that was prepared, or a lane's if the run has others beside it.
+	NewTransaction(session execute.Session, name string) Transaction
+	// SharesTransactions reports whether several sessions can work on one transaction.
+	SharesTransactions() bool
 	// HasLeftovers reports whether earlier transactions have left work for one whose End is Last.
 	HasLeftovers() bool
 	// Finish is called at the end of a run that still holds its locks.

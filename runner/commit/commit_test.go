@@ -34,7 +34,7 @@ func begin(p *runnertest.Project) (w *workspace.Workspace, protocol commit.Proto
 	session := w.Session(c)
 	p.Must(protocol.Prepare(ctx, session))
 	name := session.NewID()
-	tx = protocol.NewTransaction(name)
+	tx = protocol.NewTransaction(session, name)
 	p.Must(tx.Begin(ctx, nil))
 	for _, statement := range []plan.Statement{
 		{Kind: plan.Define, SQL: "CREATE TABLE t (id int)", Table: table.Name, Undo: plan.Undo{SQL: c.Dialect.Drop(table), Creates: true}},

@@ -97,9 +97,11 @@ func (p *journalled) Finish(ctx context.Context) error {
 	return nil
 }
 
-func (p *journalled) NewTransaction(name string) Transaction {
-	return &journalledTransaction{protocol: p, name: name, sent: map[string]bool{}}
+func (p *journalled) NewTransaction(session execute.Session, name string) Transaction {
+	return &journalledTransaction{protocol: p, session: session, name: name, sent: map[string]bool{}}
 }
+
+func (p *journalled) SharesTransactions() bool { return false }
 
 func (p *journalled) HasLeftovers() bool { return p.journal != nil && len(p.journal.entries) > 0 }
 
@@ -113,6 +115,7 @@ func (p *journalled) Disconnect() {
 type journalledTransaction struct {
 	unredirected
 	protocol *journalled
+	session  execute.Session
 	name     string
 	attempt  attempt
 	// blocked is the DDL that ended the last attempt, and blockedDataset the dataset that it is for.
@@ -123,7 +126,7 @@ type journalledTransaction struct {
 }
 
 func (t *journalledTransaction) Begin(ctx context.Context, tables []types.TableName) error {
-	return t.attempt.begin(ctx, t.protocol.session, t.protocol.run.Log, tables)
+	return t.attempt.begin(ctx, t.session, t.protocol.run.Log, tables)
 }
 
 // Write asks for a restart if DDL would wait for this very transaction. A wait that times out may be such a one too,
@@ -135,7 +138,7 @@ func (t *journalledTransaction) Write(ctx context.Context, dataset string, state
 	if t.sent[statement.SQL] {
 		return 0, nil
 	}
-	if statement.Deferred || !t.protocol.session.InUse(statement.Table) {
+	if statement.Deferred || !t.session.InUse(statement.Table) {
 		if err := t.protocol.journal.define(ctx, statement, dataset, t.name); !errors.Is(err, warehouse.ErrLockTimeout) {
 			return 0, err
 		}
@@ -166,7 +169,7 @@ func (t *journalledTransaction) Complete(ctx context.Context, end End) error {
 		return failure
 	}
 	return journal.settle(ctx, func(e entry) disposition {
-		if e.Undo.Scratch && !end.Last {
+		if (e.Undo.Scratch || e.Commit != t.name) && !end.Last {
 			return pending
 		}
 		return committed

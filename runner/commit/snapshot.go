@@ -180,13 +180,15 @@ func (p *snapshot) drop(ctx context.Context, tables []types.TableName) error {
 	})
 }
 
-func (p *snapshot) NewTransaction(name string) Transaction {
+// NewTransaction has no use for a lane's session, since a statement finds its lane through the context.
+func (p *snapshot) NewTransaction(_ execute.Session, name string) Transaction {
 	if p.session.IsRecording() {
 		return &direct{protocol: p}
 	}
 	return &stagedTransaction{protocol: p, name: name}
 }
 
+func (p *snapshot) SharesTransactions() bool     { return true }
 func (p *snapshot) HasLeftovers() bool           { return false }
 func (p *snapshot) Finish(context.Context) error { return nil }
 func (p *snapshot) Disconnect()                  {}

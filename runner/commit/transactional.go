@@ -9,10 +9,7 @@ import (
 )
 
 // transactional sends everything inside one transaction, so a rollback leaves nothing to undo or recover.
-type transactional struct {
-	run     Run
-	session execute.Session
-}
+type transactional struct{ run Run }
 
 func (p *transactional) Isolated() bool { return true }
 
@@ -21,7 +18,6 @@ func (p *transactional) CreateMissing(ctx context.Context, session execute.Sessi
 }
 
 func (p *transactional) Prepare(ctx context.Context, session execute.Session) error {
-	p.session = session
 	session.ForgetSchemas()
 	if _, err := ReadSchemas(ctx, session, p.run.Schemas); err != nil || p.run.DryRun {
 		return err
@@ -29,21 +25,26 @@ func (p *transactional) Prepare(ctx context.Context, session execute.Session) er
 	return p.CreateMissing(ctx, session, p.run.Schemas)
 }
 
-func (p *transactional) NewTransaction(string) Transaction { return &wholeTransaction{protocol: p} }
-func (p *transactional) HasLeftovers() bool                { return false }
-func (p *transactional) Finish(context.Context) error      { return nil }
-func (p *transactional) Disconnect()                       {}
+func (p *transactional) NewTransaction(session execute.Session, _ string) Transaction {
+	return &wholeTransaction{run: p.run, session: session}
+}
+
+func (p *transactional) SharesTransactions() bool     { return false }
+func (p *transactional) HasLeftovers() bool           { return false }
+func (p *transactional) Finish(context.Context) error { return nil }
+func (p *transactional) Disconnect()                  {}
 
 // wholeTransaction is a transaction that holds the DDL too.
 type wholeTransaction struct {
 	unredirected
-	protocol *transactional
-	attempt  attempt
+	run     Run
+	session execute.Session
+	attempt attempt
 }
 
 // Begin makes a dry run's schemas inside the transaction, so that they go with the rollback.
 func (t *wholeTransaction) Begin(ctx context.Context, tables []types.TableName) error {
-	run, session := t.protocol.run, t.protocol.session
+	run, session := t.run, t.session
 	if err := t.attempt.begin(ctx, session, run.Log, tables); err != nil || !run.DryRun {
 		return err
 	}

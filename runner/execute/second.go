@@ -40,7 +40,7 @@ func (s *second) AwaitDefinition(ctx context.Context, table types.TableName) err
 		return err
 	}
 	return warehouse.AwaitVisible(ctx, "the change to "+table.String(), func() (bool, error) {
-		seen, err := readDefinition(ctx, s.first.Session, show(table))
+		seen, err := readDefinition(ctx, s.awaited(ctx), show(table))
 		return seen == want, err
 	})
 }
@@ -50,9 +50,17 @@ func (s *second) AwaitEntry(ctx context.Context, entry state.JournalEntry) error
 		return nil
 	}
 	return warehouse.AwaitVisible(ctx, "the change to "+entry.Table.String(), func() (bool, error) {
-		entries, err := state.ReadJournal(ctx, s.first.Session, load.Journal(s.first.Dialect, entry.Table.Schema))
+		entries, err := state.ReadJournal(ctx, s.awaited(ctx), load.Journal(s.first.Dialect, entry.Table.Schema))
 		return slices.ContainsFunc(entries, func(seen state.JournalEntry) bool { return seen.ID == entry.ID }), err
 	})
+}
+
+// awaited returns the session of the transaction that must see the work: a lane's, or else the first.
+func (s *second) awaited(ctx context.Context) warehouse.Session {
+	if lane, found := laneOf(ctx).session.(*live); found {
+		return lane.connection.Session
+	}
+	return s.first.Session
 }
 
 // readDefinition is empty for a table that does not exist.

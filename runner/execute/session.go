@@ -71,6 +71,10 @@ type live struct {
 }
 
 func (l *live) Exec(ctx context.Context, statement plan.Statement) (int64, error) {
+	if in := laneOf(ctx); in.turn != nil {
+		defer in.yield()()
+		return in.session.Exec(Alone(ctx), statement)
+	}
 	if statement.Kind == plan.Bulk {
 		return l.reader.Load(ctx, l.connection, statement.Feed)
 	}
@@ -78,6 +82,10 @@ func (l *live) Exec(ctx context.Context, statement plan.Statement) (int64, error
 }
 
 func (l *live) Query(ctx context.Context, statement plan.Statement) (types.Result, error) {
+	if in := laneOf(ctx); in.turn != nil {
+		defer in.yield()()
+		return in.session.Query(Alone(ctx), statement)
+	}
 	if statement.Connection == "" {
 		return l.connection.Collect(ctx, statement.SQL)
 	}
