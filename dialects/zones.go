@@ -78,7 +78,9 @@ func AtTimeZoneByWallTime(template string) Spelling {
 			return Fill(e, template, e.Args[0], tree.String(e.Text))
 		}
 		wall := e.Args[0]
-		local := func(utc *tree.Expr) *tree.Expr { return tree.New(tree.AtTimeZone, timestampType, utc.To(e.Type)).WithText(e.Text) }
+		local := func(utc *tree.Expr) *tree.Expr {
+			return tree.New(tree.AtTimeZone, timestampType, utc.To(e.Type)).WithText(e.Text)
+		}
 		withOffsetOf := func(days int) *tree.Expr {
 			near := added(tree.New(tree.DateTrunc, timestampType, wall).WithText("second"), "day", tree.Int(days))
 			return added(wall, "second", tree.New(tree.Elapsed, tree.IntegerType, local(near), near).WithText("second"))

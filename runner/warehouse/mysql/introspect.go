@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/warehouse/base"
@@ -90,6 +91,9 @@ var allUnicode = regexp.MustCompile(`^(utf8mb4|utf16|utf16le|utf32|gb18030)_`)
 // any derived table of one row while it plans, so there the query itself is not made one.
 func (s *session) Describe(ctx context.Context, sql string) ([]types.Column, error) {
 	if s.isMariaDB() {
+		if strings.HasPrefix(sql, "SET STATEMENT ") { // the dialect's line of settings cannot stand in a subquery
+			_, sql, _ = strings.Cut(sql, "\n")
+		}
 		return s.ColumnsOf(ctx, "SELECT * FROM "+base.Subquery(sql)+" AS q LIMIT 0")
 	}
 	return s.ColumnsOf(ctx, base.Subquery(sql)+" LIMIT 0")
