@@ -16,6 +16,10 @@ func (f FileContents) has(column string) bool {
 	return slices.ContainsFunc(f.Columns, func(name string) bool { return strings.EqualFold(name, column) })
 }
 
+func (f FileContents) hasFolder(column string) bool {
+	return FileContents{Columns: f.Columns[len(f.Columns)-f.Folders:]}.has(column)
+}
+
 func (f FileContents) describe(source *spec.Source) string {
 	switch {
 	case source.URL != nil:

@@ -79,27 +79,26 @@ func (d *documentSync) planUpdate(shape []types.Column) bool {
 	if d.unit.Failed(err, recent.Pos) {
 		return true
 	}
-	fitted := slices.Clone(shape)
-	found, contents, err := inspectFiles(d.files, recent, fetched)
-	if len(fetched) > 0 && (err != nil || !fitInto(fitted, found)) {
+	part := fitPart(d.files, recent, shape, fetched, false)
+	if part == nil {
 		return false
 	}
 	outdated, err := d.syncer.Outdated(recent, d.storedKeys(), maxOutdated)
 	if d.unit.Failed(err, recent.Pos) || outdated == nil {
 		return err != nil
 	}
-	copy(shape, fitted)
+	copy(shape, part.shape)
 	hashes, count := map[string]string{recentFile: ""}, 0
 	for _, file := range fetched {
 		hashes[recentFile] = file.Hash
 	}
-	for _, file := range contents {
+	for _, file := range part.contents {
 		count += file.Rows
 	}
 	l.current = maps.Equal(l.Record.Files, hashes) && len(outdated.Rows) == count
 	l.Record.Files = hashes
 	l.update = func(script *load.Script, columns []types.Column) bool {
-		d.replaceRows(script, columns, outdated, recent)
+		d.replaceRows(script, columns, outdated, part.source)
 		return true
 	}
 	d.moveWatermark(recent)

@@ -29,6 +29,7 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 	}
 	old := l.Record.Files
 	var all, changed []File
+	var part *newPart
 	onDisk := source.File != nil && !spec.InBucket(source.File.Path.Value)
 	looksAfresh := !s.unit.Options.FromLastRun || s.unit.Options.FreshFiles && onDisk
 	documents := s.documentSync(in)
@@ -61,7 +62,14 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 		if !l.current {
 			known := shape
 			var contents []FileContents
-			shape, contents, changed = s.inspect(source, known, all, changed)
+			if known != nil && source.Sync.Mode == spec.SyncFiles {
+				part = fitPart(s.files, source, known, changed, len(old)+len(changed) == len(all))
+			}
+			if part != nil {
+				shape, contents = part.shape, part.contents
+			} else {
+				shape, contents = s.inspect(source, known, all)
+			}
 			if shape == nil {
 				return s.Unknown()
 			}
@@ -74,9 +82,9 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 	}
 	l.Record.Definition, l.Record.Discovered = reading, map[string]string{shapeKey: encodeShape(shape)}
 	l.feed = func([]types.Column, bool) (*plan.Feed, error) { return fileFeed(source, all), nil }
-	if source.Sync.Mode == spec.SyncFiles && changed != nil {
+	if part != nil {
 		l.update = func(script *load.Script, columns []types.Column) bool {
-			return updateFiles(script, l, source, columns, old, changed)
+			return updateFiles(script, l, part.source, columns, old, part.files)
 		}
 	}
 	frame := s.scanFiles(in, l, shape)
@@ -205,24 +213,14 @@ func (s *Set) appendsFilesOnce(source *spec.Source) bool {
 	return source.Sync.Mode == spec.SyncFiles && appendsRows(s.unit) && !lookedUp
 }
 
-// inspect finds the columns of all the files. A sync reads only the changed ones if they fit the columns known so far,
-// and then returns those files. It also returns what each file holds that it has read.
-func (s *Set) inspect(source *spec.Source, known []types.Column, all, changed []File) ([]types.Column, []FileContents, []File) {
-	if known != nil && source.Sync.Mode == spec.SyncFiles {
-		if len(changed) == 0 {
-			return known, nil, []File{}
-		}
-		shape := slices.Clone(known)
-		if found, contents, err := inspectFiles(s.files, source, changed); err == nil && fitInto(shape, found) {
-			return shape, contents, changed
-		}
-	}
+// inspect finds the columns of all the files, and what each of them holds.
+func (s *Set) inspect(source *spec.Source, known []types.Column, all []File) ([]types.Column, []FileContents) {
 	found, contents, err := inspectFiles(s.files, source, all)
 	if known != nil && errors.As(err, new(NoRowsError)) {
-		return known, nil, nil
+		return known, nil
 	}
 	if s.unit.Failed(err, source.Pos) {
-		return nil, nil, nil
+		return nil, nil
 	}
 	shape := slices.Clone(found)
 	for i := range shape {
@@ -234,7 +232,7 @@ func (s *Set) inspect(source *spec.Source, known []types.Column, all, changed []
 			shape = append(shape, types.Column{Name: column.Name, Type: column.Type})
 		}
 	}
-	return shape, contents, nil
+	return shape, contents
 }
 
 // readTestRows reads a file in place of the from source. Where that can be looked at, its columns lend their types.
@@ -265,7 +263,7 @@ func (s *Set) readTestRows(in *Input, path string) *rel.Frame {
 			typed.Types = append(typed.Types, spec.TypedName{Name: spec.Text{Value: column.Name}, Type: t})
 		}
 	}
-	shape, _, _ = s.inspect(typed, nil, files, nil)
+	shape, _ = s.inspect(typed, nil, files)
 	if shape == nil {
 		return s.Unknown()
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/compiler/load"
@@ -97,4 +98,43 @@ func fitInto(known, found []types.Column) bool {
 		known[i].NotNull = column.NotNull && j >= 0 && found[j].NotNull
 	}
 	return true
+}
+
+// newPart is the new and changed files of a source, which can be landed beside the rows of the others.
+type newPart struct {
+	// source reads them in the columns of shape.
+	source   *spec.Source
+	files    []File
+	shape    []types.Column
+	contents []FileContents
+}
+
+// fitPart inspects some files without the others. It is nil if they do not fit the known columns.
+// Their values may be narrower, such as whole numbers among decimals. A column stays text only if the files that made it so
+// are sure to be there still, as they are if onlyAdded, or if it comes from the names of folders.
+func fitPart(reader Files, source *spec.Source, known []types.Column, files []File, onlyAdded bool) *newPart {
+	part := &newPart{source: source, files: files, shape: slices.Clone(known)}
+	if len(files) == 0 {
+		return part
+	}
+	fits := func() bool {
+		found, contents, err := inspectFiles(reader, part.source, files)
+		part.contents = contents
+		return err == nil && fitInto(part.shape, found)
+	}
+	if fits() {
+		return part
+	}
+	widened := *source
+	widened.AtLeast, part.source = map[string]types.Type{}, &widened
+	for _, column := range known {
+		holdsAnything := column.Type.Kind == types.Text || column.Type.Kind == types.JSON
+		if !holdsAnything || onlyAdded || slices.ContainsFunc(part.contents, func(file FileContents) bool { return file.hasFolder(column.Name) }) {
+			widened.AtLeast[strings.ToLower(column.Name)] = column.Type
+		}
+	}
+	if fits() {
+		return part
+	}
+	return nil
 }

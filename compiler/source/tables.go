@@ -279,7 +279,7 @@ func (t *Tables) describe(connection *schemas.Connection, source *tree.Source, p
 }
 
 var (
-	fileName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?|ndjson|parquet)(\.gz)?$`)
+	fileName = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl?|ndjson|parquet|xlsx)(\.gz)?$`)
 	sqlQuery = regexp.MustCompile(`(?i)^(select|with)\s`)
 )
 
@@ -288,6 +288,8 @@ func otherSource(u *unit.Unit, written string) string {
 	connection, table, _ := strings.Cut(written, ".")
 	_, remote := u.Graph.Project.Connections[connection]
 	switch {
+	case spec.InBucket(written):
+		return "to read a bucket, write {file: …}"
 	case strings.Contains(written, "://"):
 		return "to read an API, write {url: …}"
 	case fileName.MatchString(written):

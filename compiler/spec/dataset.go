@@ -112,8 +112,10 @@ type Source struct {
 	Where Text
 	Steps []Step
 	Sync  Sync
-	// From is zero except in a source that Since has made.
-	From time.Time
+	// From and AtLeast are set only in the sources that a sync derives to read a part of this one. From leaves out a collection's
+	// older documents. AtLeast holds, by lower-case name, the types that the other parts have needed.
+	From    time.Time
+	AtLeast map[string]types.Type
 }
 
 // TypedName is a `name: type` pair.

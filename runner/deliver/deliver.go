@@ -35,7 +35,7 @@ func Exports(ctx context.Context, w *workspace.Workspace, run *report.Run, datas
 	var reader *inspect.StoredReader
 	for _, dataset := range datasets {
 		status := run.Outcome(dataset).Status
-		if !dataset.Export.IsSet() || !selection.Completed(status) || ctx.Err() != nil {
+		if !dataset.Export.IsSet() || !selection.Completed(status) {
 			continue
 		}
 		if len(w.Shared.Project.Deferred) > 0 {

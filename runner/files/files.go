@@ -27,6 +27,8 @@ import (
 type Options struct {
 	// Types fixes the types of columns, whose names match ignoring case.
 	Types map[string]types.Type
+	// AtLeast holds, by lower-case name, types that columns are widened to, as if other files had needed them.
+	AtLeast map[string]types.Type
 	// Delimiter separates cells; "tab" and `\t` spell a tab.
 	Delimiter string
 	// Encoding is a WHATWG name such as windows-1252. The default is UTF-8, and a byte order mark overrides either.

@@ -34,7 +34,8 @@ func inferColumn(parts []part, rows int, options Options, dates dateFormat) (typ
 		acrossFiles[delimiter] = evidenceOf(profiles)
 	}
 
-	var all shape
+	least := options.AtLeast[nameKey(parts[0].name)]
+	all := shape{least.Kind, digits{scale: least.Scale}}
 	var doubt error
 	values, blanks, length, longest := 0, 0, 1, parts[0]
 	for _, p := range parts {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quern-dev/quern/compiler"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/files"
 )
 
@@ -78,8 +79,9 @@ func position(sorted []files.File, path string) (int, bool) {
 }
 
 type inspection struct {
-	files []files.File
-	table *files.Table
+	files   []files.File
+	atLeast map[string]types.Type
+	table   *files.Table
 }
 
 func (c *Cache) get(source *spec.Source) *sourceFiles {

@@ -69,7 +69,8 @@ func (w *watcher) expect(t *testing.T, want ...string) {
 func TestS3(t *testing.T) {
 	lake := buckettest.New(t)
 	for name, test := range map[string]func(*testing.T, *buckettest.Bucket, *watcher){
-		"sync": testObjectSync, "append": testObjectAppend, "formats": testObjectFormats, "faults": testObjectFaults, "export": testObjectExport,
+		"sync": testObjectSync, "widening": testObjectWidening, "append": testObjectAppend,
+		"formats": testObjectFormats, "faults": testObjectFaults, "export": testObjectExport,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, lake, watch(t, lake.Endpoint)) })
 	}
@@ -94,10 +95,10 @@ func testObjectSync(t *testing.T, lake *buckettest.Bucket, w *watcher) {
 		}
 		w.expect(t)
 
-		lake.Put(in+"region=north/year=2024/a.csv", "id,amount\n1,9.20\n")
-		lake.Put(in+"region=west/year=2025/d.csv", "id,amount\n3,1.00\n")
+		lake.Put(in+"region=north/year=2024/a.csv", "id,amount\n1,9\n")
+		lake.Put(in+"region=west/year=2025/d.csv", "id,amount\n3,1\n")
 		p.run()
-		p.expect(query, "1|9.20|north|2025", "2|4.25|Sør øst|2026", "3|1.00|west|2026")
+		p.expect(query, "1|9.00|north|2025", "2|4.25|Sør øst|2026", "3|1.00|west|2026")
 		w.expect(t, "GET a.csv", "GET d.csv")
 
 		lake.Delete(in + "region=north/year=2024/a.csv")
@@ -105,6 +106,21 @@ func testObjectSync(t *testing.T, lake *buckettest.Bucket, w *watcher) {
 		p.expect(query, "2|4.25|Sør øst|2026", "3|1.00|west|2026")
 		w.expect(t)
 	})
+}
+
+// A new object whose own values are narrower than its columns is still read alone.
+func testObjectWidening(t *testing.T, lake *buckettest.Bucket, w *watcher) {
+	p := onOne(t)
+	lake.Put("months/m=09/a.csv", "id,code\n1,n/a\n")
+	p.define(`{from: {file: "s3://lake/months/**/*.csv", sync: files}}`)
+	p.run()
+	lake.Put("months/m=10/b.csv", "id,code\n2,+5\n")
+	p.run()
+	p.expect("select id, code, m from t", "1|n/a|09", "2|+5|10")
+	lake.Put("months/m=10/b.csv", "id,code\n2,x\n")
+	p.run()
+	p.expect("select id, code, m from t", "1|n/a|09", "2|x|10")
+	w.expect(t, "GET a.csv", "GET b.csv", "GET b.csv")
 }
 
 func testObjectAppend(t *testing.T, lake *buckettest.Bucket, w *watcher) {

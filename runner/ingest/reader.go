@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,7 +119,7 @@ func (r Reader) Files(ctx context.Context, source *spec.Source) ([]compiler.File
 }
 
 func optionsOf(source *spec.Source) files.Options {
-	options := files.Options{Types: map[string]types.Type{}}
+	options := files.Options{Types: map[string]types.Type{}, AtLeast: source.AtLeast}
 	if file := source.File; file != nil {
 		options.Delimiter, options.Encoding, options.Decimal = file.Delimiter.Value, file.Encoding.Value, file.Decimal.Value
 		options.DateFormat, options.Skip, options.Sheet, options.Range = file.DateFormat.Value, file.Skip, file.Sheet.Value, file.Range.Value
@@ -200,9 +201,9 @@ func (r Reader) inspect(ctx context.Context, source *spec.Source, paths []string
 	for _, path := range paths {
 		chosen[path] = true
 	}
-	inspected := inspection{files: slices.DeleteFunc(slices.Clone(found.files), func(file files.File) bool { return paths != nil && !chosen[file.Path] })}
+	inspected := inspection{atLeast: source.AtLeast, files: slices.DeleteFunc(slices.Clone(found.files), func(file files.File) bool { return paths != nil && !chosen[file.Path] })}
 	for _, earlier := range found.tables {
-		if slices.Equal(earlier.files, inspected.files) {
+		if slices.Equal(earlier.files, inspected.files) && maps.Equal(earlier.atLeast, inspected.atLeast) {
 			return earlier, nil
 		}
 	}
