@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -117,35 +118,69 @@ func TestBenchmarkQueriesAsSQLFiles(t *testing.T) {
 			"web_returns": "wr_return_amt", "catalog_returns": "cr_return_amount", "inventory": "inv_quantity_on_hand", "customer": "c_birth_year",
 		}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
-			p.Exec("call " + benchmark.generator + "(sf = 0.01)")
-			queries, space := map[string]string{}, "datasets:\n"
-			for _, row := range p.Query("select query_nr, query from " + name + "_queries()").Rows {
-				queries["q"+row[0].Text] = row[1].Text
-			}
-			for table := range benchmark.changed {
-				p.Exec(fmt.Sprintf("create table src_%[1]s as select *, rowid as src_id from %[1]s", table), "drop table "+table)
-				space += fmt.Sprintf("  %[1]s: {from: src_%[1]s, key: [src_id]}\n", table)
-			}
-			p.Write("spaces/s.yaml", space)
-			reasons := followChanges(p, queries, 2, func(round int) {
-				for table, number := range benchmark.changed {
-					p.Exec(fmt.Sprintf("delete from src_%s where hash(src_id, %d) %% 200 = 0", table, round),
-						fmt.Sprintf("update src_%s set %[2]s = %[2]s + 1 where hash(src_id, %[3]d) %% 200 = 1", table, number, round))
+		for _, engine := range []string{"duckdb", "postgres"} {
+			t.Run(name+"/"+engine, func(t *testing.T) {
+				p := runnertest.New(t, warehousetest.Named(t, engine))
+				generated := p
+				if engine != "duckdb" {
+					generated = runnertest.New(t, warehousetest.Named(t, "duckdb"))
+				}
+				generated.Exec("call " + benchmark.generator + "(sf = 0.01)")
+				queries, space := map[string]string{}, "datasets:\n"
+				for _, row := range generated.Query("select query_nr, query from " + name + "_queries()").Rows {
+					queries["q"+row[0].Text] = row[1].Text
+				}
+				if generated != p {
+					copyTables(generated, p)
+					dropRefused(p, queries)
+				}
+				for table := range benchmark.changed {
+					p.Exec(fmt.Sprintf("create table src_%[1]s as select *, row_number() over () as src_id from %[1]s", table), "drop table "+table)
+					space += fmt.Sprintf("  %[1]s: {from: src_%[1]s, key: [src_id]}\n", table)
+				}
+				p.Write("spaces/s.yaml", space)
+				reasons := followChanges(p, queries, 2, func(round int) {
+					for table, number := range benchmark.changed {
+						p.Exec(fmt.Sprintf("delete from src_%s where src_id %% 199 = %d", table, round),
+							fmt.Sprintf("update src_%s set %[2]s = %[2]s + 1 where src_id %% 197 = %[3]d", table, number, 10*round))
+					}
+				})
+				counts := map[string]int{"changes": len(queries) - len(reasons)}
+				for _, reason := range reasons {
+					counts[reason]++
+				}
+				for reason, count := range counts {
+					t.Logf("%d: %s", count, reason)
+				}
+				if counts["changes"] < len(queries)*2/3 {
+					t.Errorf("only %d of %d queries were refreshed by changes", counts["changes"], len(queries))
 				}
 			})
-			counts := map[string]int{"changes": len(queries) - len(reasons)}
-			for _, reason := range reasons {
-				counts[reason]++
-			}
-			for reason, count := range counts {
-				t.Logf("%d: %s", count, reason)
-			}
-			if counts["changes"] < len(queries)*2/3 {
-				t.Errorf("only %d of %d queries were refreshed by changes", counts["changes"], len(queries))
-			}
-		})
+		}
+	}
+}
+
+// copyTables gives one project's warehouse the tables of another's, with statistics. They belong to no dataset.
+func copyTables(from, to *runnertest.Project) {
+	space := "datasets:\n"
+	for _, table := range from.Lines("show tables") {
+		space += fmt.Sprintf("  %[1]s: {from: {table: %[1]s, connection: other}}\n", table)
+	}
+	to.Write("quern.yaml", fmt.Sprintf("connections: {other: %q}\n", from.URL))
+	to.Write("spaces/s.yaml", space)
+	to.Run()
+	to.Exec("drop table quern_state", "analyze")
+}
+
+// dropRefused leaves out the queries that the warehouse does not accept, or whose result no table could hold.
+func dropRefused(p *runnertest.Project, queries map[string]string) {
+	w, c := p.Connect()
+	defer w.Close()
+	for _, name := range slices.Sorted(maps.Keys(queries)) {
+		if _, err := c.Session.Exec(p.T.Context(), "create temporary view "+name+" as "+queries[name]); err != nil {
+			p.T.Logf("%s is left out: %v", name, err)
+			delete(queries, name)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func (r *Runner) Query(ctx context.Context, connection, sql string, read func([]
 	if err != nil {
 		return fault.AsMistakes(err)
 	}
-	return c.Session.Query(ctx, sql, read)
+	return c.Session.Run(ctx, sql, read)
 }
 
 // Push stores a JSON array of rows in a dataset's push source, all or none. Bad rows give ErrInvalid.

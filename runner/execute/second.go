@@ -20,7 +20,7 @@ type second struct {
 }
 
 func (s *second) Exec(ctx context.Context, statement plan.Statement) (int64, error) {
-	return s.session.Exec(ctx, statement.SQL)
+	return exec(ctx, s.session, statement)
 }
 
 func (s *second) Query(ctx context.Context, statement plan.Statement) (result types.Result, err error) {

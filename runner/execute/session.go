@@ -13,6 +13,7 @@ import (
 	"github.com/quern-dev/quern/runner/ingest"
 	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/state"
+	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 // Sender sends statements. Unlike a warehouse.Session it is given each whole, with its kind and purpose.
@@ -78,7 +79,16 @@ func (l *live) Exec(ctx context.Context, statement plan.Statement) (int64, error
 	if statement.Kind == plan.Bulk {
 		return l.reader.Load(ctx, l.connection, statement.Feed)
 	}
-	return l.connection.Session.Exec(ctx, statement.SQL)
+	l.connection.ForgetEarlierReads()
+	return exec(ctx, l.connection.Session, statement)
+}
+
+// exec hands a driver a statement that writes or defines.
+func exec(ctx context.Context, session warehouse.Session, statement plan.Statement) (int64, error) {
+	if definer, defines := session.(warehouse.Definer); defines && statement.Kind == plan.Define {
+		return 0, definer.Define(ctx, statement.SQL, statement.Table)
+	}
+	return session.Exec(ctx, statement.SQL)
 }
 
 func (l *live) Query(ctx context.Context, statement plan.Statement) (types.Result, error) {

@@ -69,11 +69,12 @@ type Session interface {
 	// ChangeCounter is the same at two times only if nothing but Load has changed the database in between. It is 0 where the engine cannot tell.
 	ChangeCounter() uint64
 
-	// Exec runs one statement and returns the rows that it wrote, also for CREATE TABLE AS.
+	// Exec runs one statement that writes, and returns the rows that it wrote. That goes for CREATE TABLE AS too, if the dialect uses it.
 	Exec(ctx context.Context, sql string) (rows int64, err error)
-	// Query runs one statement and hands its columns and rows to read, which may stop early.
-	// A statement without a result has no columns.
+	// Query runs one statement that only reads, and hands its columns and rows to read, which may stop early.
 	Query(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error
+	// Run is Query for a user's own statement, whose kind nobody has given. One without a result has no columns.
+	Run(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error
 	// Describe returns the columns of a query without running it.
 	Describe(ctx context.Context, sql string) ([]types.Column, error)
 	// Load appends rows to a table by the engine's bulk path, inside any open transaction.
@@ -115,6 +116,12 @@ type Shortage struct {
 	// Resource is a plural noun, and Setting is what raises the limit.
 	Resource, Setting string
 	Needed, Available int
+}
+
+// Definer is a session that must be told which statements are DDL.
+type Definer interface {
+	// Define is Exec for DDL. The table is zero for a statement about anything else.
+	Define(ctx context.Context, sql string, table types.TableName) error
 }
 
 // DatabaseReader is a session whose queries can read the server's other databases.

@@ -8,11 +8,17 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
+// The runner says of each statement whether it reads, writes or defines. This file is for what users write themselves.
+
 // Keywords that start a statement, and keywords that make one write wherever they stand.
 var (
-	queryStarts = []string{"select", "with", "from", "table", "values"}
-	readStarts  = []string{"select", "with", "show", "describe", "desc", "explain"}
-	writeWords  = []string{"insert", "update", "delete", "merge", "into"}
+	queryStarts      = []string{"select", "with", "from", "table", "values"}
+	readStarts       = []string{"select", "with", "show", "describe", "desc", "explain"}
+	writeWords       = []string{"insert", "update", "delete", "merge", "into"}
+	resultlessStarts = []string{
+		"insert", "update", "delete", "merge", "truncate", "create", "alter", "drop", "undrop", "comment", "grant", "revoke", "analyze",
+		"begin", "commit", "rollback", "use",
+	}
 	// A batch needs no semicolon before these.
 	commandWords = []string{
 		"truncate", "create", "alter", "drop", "exec", "execute", "grant", "revoke", "deny",
@@ -36,6 +42,11 @@ func onlyReads(sql string, grammar sqlsyntax.Grammar) bool {
 		}
 	}
 	return mistake == nil
+}
+
+func hasNoResult(sql string, grammar sqlsyntax.Grammar) bool {
+	tokens, _ := sqlsyntax.Tokenize(sql, grammar) // the server reports a mistake
+	return len(tokens) > 0 && slices.Contains(resultlessStarts, tokens[0].Key)
 }
 
 // refuseWrites catches mistakes; only a user without rights to write is safe from intent.

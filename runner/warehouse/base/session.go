@@ -58,8 +58,10 @@ type Engine struct {
 	Lock, Unlock func(names []string) string
 	// Locker is for an engine without such statements.
 	Locker lock.Locker
-	// Grammar divides callers' SQL into tokens.
+	// Grammar divides users' own SQL into tokens.
 	Grammar sqlsyntax.Grammar
+	// AnswersWrites is true where a statement without a result still gives a row, with a count or a status.
+	AnswersWrites bool
 	// RefuseWrites keeps back callers' statements that might write. It is for a read-only session on an engine
 	// that has no such mode.
 	RefuseWrites bool
@@ -112,12 +114,13 @@ func (s *Session) CheckCapacity(warehouse.TransactionSize) *warehouse.Shortage {
 
 // Exec runs one statement.
 func (s *Session) Exec(ctx context.Context, sql string) (int64, error) {
-	if err := s.screen(sql); err != nil {
-		return 0, err
+	if s.engine.RefuseWrites {
+		return 0, errReadOnly
 	}
 	return s.write(ctx, func() (int64, error) { return s.conn.Exec(ctx, sql) })
 }
 
+// screen keeps a read-only session from sending a write that a user has put into the SQL of a source or a field.
 func (s *Session) screen(sql string) error {
 	if !s.engine.RefuseWrites {
 		return nil
@@ -165,15 +168,25 @@ func (s *Session) Query(ctx context.Context, sql string, read func([]types.Colum
 	if err := s.screen(sql); err != nil {
 		return err
 	}
-	return s.query(ctx, sql, func() bool { return onlyReads(sql, s.engine.Grammar) }, read)
+	return s.query(ctx, sql, true, read)
 }
 
-// ownQuery is for a driver's own queries, which never need to run on once their reader has stopped.
-func (s *Session) ownQuery(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error {
-	return s.query(ctx, sql, func() bool { return true }, read)
+// Run runs a user's own statement. Only its words can tell whether it may be stopped when its reader does.
+func (s *Session) Run(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error {
+	if err := s.screen(sql); err != nil {
+		return err
+	}
+	if !s.engine.AnswersWrites || !hasNoResult(sql, s.engine.Grammar) {
+		return s.query(ctx, sql, onlyReads(sql, s.engine.Grammar), read)
+	}
+	if _, err := s.Exec(ctx, sql); err != nil {
+		return err
+	}
+	return read(nil, types.Result{}.Stream())
 }
 
-func (s *Session) query(ctx context.Context, sql string, mayAbandon func() bool, read func([]types.Column, types.Stream) error) (err error) {
+// query lets the statement run to its end after its reader has stopped, unless it may abandon it.
+func (s *Session) query(ctx context.Context, sql string, mayAbandon bool, read func([]types.Column, types.Stream) error) (err error) {
 	if err := s.Ready(ctx); err != nil {
 		return err
 	}
@@ -184,7 +197,7 @@ func (s *Session) query(ctx context.Context, sql string, mayAbandon func() bool,
 	var failure error
 	finished := false
 	defer func() {
-		closeErr := cursor.Close(!finished && !s.inTransaction && mayAbandon())
+		closeErr := cursor.Close(!finished && !s.inTransaction && mayAbandon)
 		failure = cmp.Or(failure, s.classify(ctx, closeErr))
 		if failure != nil {
 			err = cmp.Or(err, s.readFailed(ctx, failure))
@@ -222,7 +235,7 @@ func (s *Session) readFailed(ctx context.Context, err error) error {
 
 // Each calls visit with every row of a query.
 func (s *Session) Each(ctx context.Context, sql string, visit func(types.Row)) error {
-	return s.ownQuery(ctx, sql, func(_ []types.Column, rows types.Stream) error {
+	return s.query(ctx, sql, true, func(_ []types.Column, rows types.Stream) error {
 		for row, err := range rows {
 			if err != nil {
 				return err
@@ -259,7 +272,7 @@ func (s *Session) One(ctx context.Context, sql string, cells int) ([]string, err
 // ColumnsOf runs a query for its columns alone.
 func (s *Session) ColumnsOf(ctx context.Context, sql string) ([]types.Column, error) {
 	var columns []types.Column
-	err := s.ownQuery(ctx, sql, func(found []types.Column, _ types.Stream) error {
+	err := s.query(ctx, sql, true, func(found []types.Column, _ types.Stream) error {
 		columns = found
 		return nil
 	})

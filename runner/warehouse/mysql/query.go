@@ -11,9 +11,19 @@ import (
 
 // Query prepares the statement, so that its rows come in the binary protocol. As text, a FLOAT has only six digits.
 func (s *session) Query(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error {
-	s.conn.PrepareUnless = cannotBePrepared
-	defer func() { s.conn.PrepareUnless = nil }()
+	defer s.prepareStatements()()
 	return s.Session.Query(ctx, sql, read)
+}
+
+// Run does the same.
+func (s *session) Run(ctx context.Context, sql string, read func([]types.Column, types.Stream) error) error {
+	defer s.prepareStatements()()
+	return s.Session.Run(ctx, sql, read)
+}
+
+func (s *session) prepareStatements() (stop func()) {
+	s.conn.PrepareUnless = cannotBePrepared
+	return func() { s.conn.PrepareUnless = nil }
 }
 
 // cannotBePrepared recognises the refusal of statements such as USE and CREATE TRIGGER.

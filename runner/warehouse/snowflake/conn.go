@@ -3,11 +3,8 @@ package snowflake
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse"
 	"github.com/quern-dev/quern/runner/warehouse/base"
@@ -40,19 +37,16 @@ func (c *conn) ready() error {
 
 // admit begins the transaction on the server at its first write. Each statement sees the latest commits in any case,
 // so a transaction that only reads needs none.
-func (c *conn) admit(ctx context.Context, does effects, writes bool) error {
+func (c *conn) admit(ctx context.Context, writes bool) error {
 	if err := c.ready(); err != nil {
 		return err
 	}
 	switch {
-	case c.inTransaction() && does.isDDL:
-		return errors.New("this statement cannot run inside a transaction, which Snowflake would commit first")
 	case c.inTransaction() && writes && !c.login.open:
 		return c.login.begin(ctx)
 	case c.inTransaction():
 		return nil
 	}
-	c.changed = c.changed || does.isDDL
 	return c.login.setAutocommit(ctx, true)
 }
 
@@ -80,38 +74,18 @@ func (c *conn) Rollback(ctx context.Context) error {
 }
 
 func (c *conn) Open(ctx context.Context, sql string) (base.Cursor, error) {
-	does := effectsOf(sql)
-	if err := c.admit(ctx, does, does.statusOnly); err != nil {
+	if err := c.admit(ctx, false); err != nil {
 		return nil, err
 	}
 	cursor, err := c.login.Open(ctx, sql)
-	if c.login.note(err) == nil && does.statusOnly {
-		return noResult{cursor}, nil
-	}
-	return cursor, err
+	return cursor, c.login.note(err)
 }
 
-// noResult hides the row of counts or status with which Snowflake answers every statement.
-type noResult struct{ base.Cursor }
-
-func (noResult) Columns() []types.Column  { return nil }
-func (noResult) Next() (types.Row, error) { return nil, nil }
-
 func (c *conn) Exec(ctx context.Context, sql string) (int64, error) {
-	does := effectsOf(sql)
-	if err := c.admit(ctx, does, sql != probe); err != nil {
+	if err := c.admit(ctx, sql != probe); err != nil {
 		return 0, err
 	}
-	count, status, err := c.login.count(ctx, sql)
-	if err != nil {
-		return 0, err
-	}
-	if does.createsSchema && c.login.useHome != "" { // which makes the new schema the current one
-		_, _, err = c.login.count(ctx, c.login.useHome)
-	} else if does.filledTable != "" && !strings.Contains(status, "already exists") {
-		count, _, err = c.login.count(ctx, "SELECT COUNT(*) AS "+base.Quote(createdRows)+" FROM "+does.filledTable)
-	}
-	return count, err
+	return c.login.count(ctx, sql)
 }
 
 // signOutIfUnusable ends a login that may still be running a statement or a transaction.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/snowflakedb/gosnowflake"
 
+	"github.com/quern-dev/quern/compiler/sqlsyntax"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/lock"
 	"github.com/quern-dev/quern/runner/warehouse"
@@ -19,6 +20,8 @@ import (
 
 // The driver would log each failed statement to standard error.
 func init() { gosnowflake.GetLogger().SetOutput(io.Discard) }
+
+var grammar = sqlsyntax.Grammar{Backslashes: true, LineComment: "//", FlatComments: true}
 
 type session struct {
 	*base.Session
@@ -40,7 +43,7 @@ func Connect(ctx context.Context, config warehouse.Config) (warehouse.Session, e
 func newSession(l *login, config warehouse.Config, leases *keeper, release func() error) *session {
 	store := &leaseStore{keeper: leases, holder: rand.Text()}
 	lease := lock.NewLease(store, leaseTerm, heartbeat)
-	engine := base.Engine{Classify: classify, Locker: lease, Probe: probe, Grammar: grammar, RefuseWrites: config.ReadOnly}
+	engine := base.Engine{Classify: classify, Locker: lease, Probe: probe, Grammar: grammar, AnswersWrites: true, RefuseWrites: config.ReadOnly}
 	c := &conn{login: l, lease: lease, leaseStore: store, release: release}
 	s := &session{Session: base.NewSession(c, engine), conn: c}
 	s.Info, c.inTransaction, store.owner = l.server, s.InTransaction, s
@@ -49,7 +52,20 @@ func newSession(l *login, config warehouse.Config, leases *keeper, release func(
 
 // Retag changes the query tag, under which the account's query history lists each later statement.
 func (s *session) Retag(ctx context.Context, tag string) error {
-	_, err := s.Exec(ctx, "ALTER SESSION SET QUERY_TAG = "+base.EscapedLiteral(tag))
+	_, err := s.Texts(ctx, "ALTER SESSION SET QUERY_TAG = "+base.EscapedLiteral(tag))
+	return err
+}
+
+// Define implements warehouse.Definer.
+func (s *session) Define(ctx context.Context, sql string, table types.TableName) error {
+	if s.InTransaction() {
+		return errors.New("this statement cannot run inside a transaction, which Snowflake would commit first")
+	}
+	s.conn.changed = true
+	_, err := s.Exec(ctx, sql)
+	if err == nil && table.Name == "" { // making or dropping a schema changes the current one
+		_, err = s.Exec(ctx, s.conn.login.useHome)
+	}
 	return err
 }
 

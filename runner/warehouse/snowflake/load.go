@@ -45,7 +45,7 @@ func (s *session) Load(ctx context.Context, table warehouse.Destination, source 
 		return s.conn.Exec(ctx, fmt.Sprintf(copySQL, base.TargetSQL(table, base.Quote), fields(table.Columns), stage))
 	})
 	if err != nil && files > 0 {
-		_, _, _ = s.conn.login.count(context.WithoutCancel(ctx), "REMOVE "+stage) // the load's own error matters more
+		_, _ = s.conn.login.count(context.WithoutCancel(ctx), "REMOVE "+stage) // the load's own error matters more
 	}
 	return count, err
 }

@@ -54,7 +54,7 @@ func (l *login) setAutocommit(ctx context.Context, on bool) error {
 	if l.manual != on {
 		return nil
 	}
-	_, _, err := l.count(ctx, fmt.Sprintf("ALTER SESSION SET AUTOCOMMIT = %t", on))
+	_, err := l.count(ctx, fmt.Sprintf("ALTER SESSION SET AUTOCOMMIT = %t", on))
 	if err == nil {
 		l.manual = !on
 	}
@@ -68,7 +68,7 @@ func (l *login) begin(ctx context.Context) (err error) {
 		return err
 	}
 	l.open = true
-	_, _, err = l.count(ctx, "BEGIN")
+	_, err = l.count(ctx, "BEGIN")
 	if err == nil {
 		l.transaction, err = l.currentTransaction(ctx)
 	}
@@ -95,33 +95,28 @@ func (l *login) commit(ctx context.Context) error {
 }
 
 func (l *login) end(ctx context.Context, sql string) error {
-	_, _, err := l.count(ctx, sql)
+	_, err := l.count(ctx, sql)
 	l.open = l.open && err != nil
 	return err
 }
 
-// createdRows names the count that CREATE TABLE AS does not give, and that a new table's metadata has.
-const createdRows = "number of rows inserted"
-
 // countColumns leaves out "number of multi-joined rows updated", which the driver adds in.
-var countColumns = []string{createdRows, "number of rows updated", "number of rows deleted", "rows_loaded"}
+var countColumns = []string{"number of rows inserted", "number of rows updated", "number of rows deleted", "rows_loaded"}
 
-// count runs a statement, and returns the rows that it wrote and the text of its status.
-func (l *login) count(ctx context.Context, sql string) (total int64, status string, err error) {
+// count runs a statement, and returns the rows that it wrote.
+func (l *login) count(ctx context.Context, sql string) (total int64, err error) {
 	cursor, err := l.Open(ctx, sql)
 	if err != nil {
-		return 0, "", l.note(err)
+		return 0, l.note(err)
 	}
 	defer func() { err = l.note(cmp.Or(err, cursor.Close(false))) }()
 	for {
 		row, err := cursor.Next()
 		if row == nil {
-			return total, status, err
+			return total, err
 		}
 		for i, column := range cursor.Columns() {
-			if column.Name == "status" {
-				status = row[i].Text
-			} else if count, err := strconv.ParseInt(row[i].Text, 10, 64); err == nil && slices.Contains(countColumns, column.Name) {
+			if count, err := strconv.ParseInt(row[i].Text, 10, 64); err == nil && slices.Contains(countColumns, column.Name) {
 				total += count
 			}
 		}

@@ -34,10 +34,9 @@ func lockIn(ctx context.Context, s warehouse.Session, schemas map[string]string,
 
 func TestCreatingASchemaKeepsTheCurrentOne(t *testing.T) {
 	s, server := start(t, nil)
-	for _, sql := range []string{"CREATE SCHEMA IF NOT EXISTS STAGING", "SELECT my_function()"} {
-		_, err := s.Exec(t.Context(), sql)
-		must(t, err)
-	}
+	must(t, s.(warehouse.Definer).Define(t.Context(), "CREATE SCHEMA IF NOT EXISTS STAGING", types.TableName{}))
+	_, err := s.Exec(t.Context(), "SELECT my_function()")
+	must(t, err)
 	statements := server.Statements()
 	same(t, "PUBLIC", statements[len(statements)-1].Schema)
 }
@@ -65,11 +64,13 @@ func TestLocksBindEveryURLThatWritesASchema(t *testing.T) {
 }
 
 func TestASchemaMadeOnlyForALockGoesWithIt(t *testing.T) {
-	for sql, kept := range map[string]bool{"SELECT 1": false, "CREATE TABLE MART.T (a int)": true} {
+	for _, kept := range []bool{false, true} {
 		s, server := start(t, nil)
 		must(t, lockIn(t.Context(), s, map[string]string{"m": "MART"}, "m"))
-		_, err := s.Exec(t.Context(), sql)
-		must(t, errors.Join(err, s.Close()))
+		if kept {
+			must(t, s.(warehouse.Definer).Define(t.Context(), "CREATE TABLE MART.T (a int)", types.TableName{Schema: "MART", Name: "T"}))
+		}
+		must(t, s.Close())
 		same(t, kept, slices.Contains(server.Schemas(), "MART"))
 	}
 }

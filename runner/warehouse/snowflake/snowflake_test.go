@@ -158,7 +158,6 @@ func TestOwnStatements(t *testing.T) {
 			[]string{"T", "AT", `{"type":"TIMESTAMP_TZ","precision":0,"scale":3,"nullable":true}`, ""},
 			[]string{"V", "DAY", `{"type":"DATE","nullable":false}`, ""}),
 		"SELECT price": {Columns: []snowflaketest.Column{{Name: "PRICE", Type: "fixed", Precision: 10, Scale: 2}}},
-		"FROM mart":    snowflaketest.Count("number of rows inserted", 5),
 		"missing":      snowflaketest.Failure(904, "42000", "SQL compilation error: invalid identifier"),
 		`"BAD"`:        snowflaketest.Failure(100038, "22018", "Numeric value is not recognized"),
 	})
@@ -186,15 +185,13 @@ func TestOwnStatements(t *testing.T) {
 	columns, err := s.Describe(ctx, "SELECT price FROM t")
 	must(t, err)
 	same(t, []types.Column{{Name: "PRICE", Type: types.Type{Kind: types.Decimal, Precision: 10, Scale: 2, Native: "NUMBER(10,2)"}}}, columns)
-	count, err := s.Exec(ctx, `CREATE TRANSIENT TABLE mart."a b" (x) AS WITH w AS (SELECT 1) SELECT * FROM w`)
-	must(t, err)
-	same(t, 5, count)
+	must(t, s.(warehouse.Definer).Define(ctx, "CREATE SCHEMA MART", types.TableName{}))
 
 	must(t, s.Begin(ctx))
 	if _, err := s.Describe(ctx, "SELECT missing"); !errors.Is(err, warehouse.ErrStatement) {
 		t.Errorf("an unknown column gave %v", err)
 	}
-	count, err = s.Load(ctx, target, sampleRows.Stream())
+	count, err := s.Load(ctx, target, sampleRows.Stream())
 	must(t, errors.Join(err, s.Commit(ctx)))
 	same(t, 2, count)
 	same(t, []string{`"a,""b""` + "\n" + `\N","{""a"":1}","00ff","-inf",0` + "\n" + `"",,,,0` + "\n"}, server.Loaded())
@@ -225,12 +222,12 @@ func TestOwnStatements(t *testing.T) {
 func TestExecCountsEachRowOnce(t *testing.T) {
 	updated := snowflaketest.Texts([]string{"3", "2"})
 	updated.Columns[0].Name, updated.Columns[1].Name = "number of rows updated", "number of multi-joined rows updated"
-	s, _ := start(t, script(map[string]*reply{"UPDATE": updated, `FROM "a ""b"""`: snowflaketest.Count("number of rows inserted", 2), "DROP": snowflaketest.Texts([]string{"T successfully dropped."})}))
-	for sql, want := range map[string]int64{"UPDATE t SET a = 1": 3, "DROP TABLE t": 0, `create table "a ""b""" as (select 1)`: 2} {
+	s, _ := start(t, script(map[string]*reply{"UPDATE": updated, "DROP": snowflaketest.Texts([]string{"T successfully dropped."})}))
+	for sql, want := range map[string]int64{"UPDATE t SET a = 1": 3, "DROP TABLE t": 0} {
 		count, err := s.Exec(t.Context(), sql)
 		must(t, err)
 		same(t, want, count)
-		must(t, s.Query(t.Context(), sql, func(columns []types.Column, _ types.Stream) error {
+		must(t, s.Run(t.Context(), sql, func(columns []types.Column, _ types.Stream) error {
 			same(t, 0, len(columns))
 			return nil
 		}))
@@ -242,9 +239,10 @@ func TestDDLNeverCommitsATransaction(t *testing.T) {
 	must(t, s.Begin(t.Context()))
 	_, err := s.Exec(t.Context(), "INSERT INTO t VALUES (1)")
 	must(t, err)
-	if _, err := s.Exec(t.Context(), "-- staging\nCREATE TEMPORARY TABLE t (a int)"); err == nil || s.Commit(t.Context()) == nil {
+	if s.(warehouse.Definer).Define(t.Context(), "CREATE TEMPORARY TABLE t (a int)", types.TableName{Name: "T"}) == nil {
 		t.Error("DDL ran inside a transaction")
 	}
+	must(t, s.Rollback(t.Context()))
 	same(t, "1:BEGIN 1:INSERT 1:ROLLBACK", verbs(server))
 }
 

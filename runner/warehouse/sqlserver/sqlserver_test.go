@@ -334,13 +334,14 @@ func TestARefusedLockFreesTheOthers(t *testing.T) {
 
 func TestAReadOnlySessionSendsOnlyQueries(t *testing.T) {
 	s, server := start(t, warehouse.Config{ReadOnly: true}, tds.Script(nil))
-	_, execErr := s.Exec(t.Context(), "SELECT [a] INTO u FROM t")
+	var result types.Result
+	_, execErr := s.Exec(t.Context(), "DELETE FROM t")
+	queryErr := s.Query(t.Context(), "SELECT [a] INTO u FROM t", result.Collect)
 	_, loadErr := s.Load(t.Context(), target, rowsWithIDs("1"))
-	if execErr == nil || loadErr == nil {
-		t.Errorf("writing gave %v and %v", execErr, loadErr)
+	if execErr == nil || queryErr == nil || loadErr == nil {
+		t.Errorf("writing gave %v, %v and %v", execErr, queryErr, loadErr)
 	}
-	_, err := s.Exec(t.Context(), "SELECT [update] FROM t")
-	must(t, err)
+	must(t, s.Query(t.Context(), "SELECT [update] FROM t", result.Collect))
 	same(t, []string{"SELECT [update] FROM t"}, sent(server))
 }
 

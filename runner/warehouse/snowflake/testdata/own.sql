@@ -41,10 +41,10 @@ SHOW TABLES IN SCHEMA "DB"."PUBLIC";
 SELECT price FROM t;
 
 -- session 1
-CREATE TRANSIENT TABLE mart."a b" (x) AS WITH w AS (SELECT 1) SELECT * FROM w;
+CREATE SCHEMA MART;
 
 -- session 1
-SELECT COUNT(*) AS "number of rows inserted" FROM mart."a b";
+USE SCHEMA "DB"."PUBLIC";
 
 -- session 1, described only
 SELECT missing;
