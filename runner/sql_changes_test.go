@@ -136,7 +136,11 @@ func TestBenchmarkQueriesAsSQLFiles(t *testing.T) {
 				}
 				for table := range benchmark.changed {
 					p.Exec(fmt.Sprintf("create table src_%[1]s as select *, row_number() over () as src_id from %[1]s", table), "drop table "+table)
-					space += fmt.Sprintf("  %[1]s: {from: src_%[1]s, key: [src_id]}\n", table)
+					target := "{}"
+					if table == "lineitem" { // or PostgreSQL scans it for each row of a correlated subquery
+						target = "{indexes: [l_partkey]}"
+					}
+					space += fmt.Sprintf("  %[1]s: {from: src_%[1]s, key: [src_id], target: %s}\n", table, target)
 				}
 				p.Write("spaces/s.yaml", space)
 				reasons := followChanges(p, queries, 2, func(round int) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -31,10 +29,6 @@ and the tables, columns and triggers that no dataset needs any more.`,
   quern check shop --env prod`,
 		ValidArgsFunction: a.completer(spaceAndDatasetNames),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			// A check keeps little of what it allocates, and is soon over.
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(300)
-			}
 			r, err := a.project()
 			if err != nil {
 				return err
