@@ -111,11 +111,17 @@ func TestBenchmarkQueriesAsSQLFiles(t *testing.T) {
 		generator string
 		// changed has a number in each of the tables that change.
 		changed map[string]string
+		// shrink spares PostgreSQL the rows over which some queries take minutes.
+		shrink []string
 	}{
-		"tpch": {"dbgen", map[string]string{"lineitem": "l_quantity", "orders": "o_totalprice", "partsupp": "ps_availqty"}},
+		"tpch": {"dbgen", map[string]string{"lineitem": "l_quantity", "orders": "o_totalprice", "partsupp": "ps_availqty"}, nil},
 		"tpcds": {"dsdgen", map[string]string{
 			"store_sales": "ss_quantity", "web_sales": "ws_quantity", "catalog_sales": "cs_quantity", "store_returns": "sr_return_amt",
 			"web_returns": "wr_return_amt", "catalog_returns": "cr_return_amount", "inventory": "inv_quantity_on_hand", "customer": "c_birth_year",
+		}, []string{
+			"delete from date_dim where d_year not between 1998 and 2003", "delete from time_dim where t_time_sk not in (select ss_sold_time_sk from store_sales where ss_sold_time_sk > 0)",
+			"delete from store_sales where ss_ticket_number % 5 > 0", "delete from catalog_sales where cs_order_number % 5 > 0",
+			"delete from web_sales where ws_order_number % 5 > 0", "delete from inventory where inv_item_sk % 5 > 0",
 		}},
 	} {
 		for _, engine := range []string{"duckdb", "postgres"} {
@@ -126,6 +132,9 @@ func TestBenchmarkQueriesAsSQLFiles(t *testing.T) {
 					generated = runnertest.New(t, warehousetest.Named(t, "duckdb"))
 				}
 				generated.Exec("call " + benchmark.generator + "(sf = 0.01)")
+				if generated != p {
+					generated.Exec(benchmark.shrink...)
+				}
 				queries, space := map[string]string{}, "datasets:\n"
 				for _, row := range generated.Query("select query_nr, query from " + name + "_queries()").Rows {
 					queries["q"+row[0].Text] = row[1].Text
