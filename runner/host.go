@@ -44,6 +44,9 @@ func (h *liveHost) Disconnect() error { return h.workspace.Connections.Close() }
 // Prepare names the run in the server's activity list, and makes the key logs and the tables of pushed rows.
 // A dry run does without the first, and its plans make the second.
 func (h *liveHost) Prepare(ctx context.Context) error {
+	if slices.ContainsFunc(h.config.Datasets, func(dataset *spec.Dataset) bool { return dataset.Space.Before != nil }) {
+		h.workspace.ForgetAnswers() // those statements may change them
+	}
 	if err := h.workspace.Connections.Retag(ctx, h.connection); err != nil || h.config.DryRun {
 		return err
 	}

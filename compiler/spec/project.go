@@ -120,6 +120,8 @@ type Space struct {
 	Timeout           time.Duration
 	// Undo is how long the rows that runs change are kept. Zero keeps none.
 	Undo time.Duration
+	// Before and After are statements in the engine's own SQL, which go around the datasets of a run.
+	Before, After []Text
 	// OnFailure is told when a run of the space fails.
 	OnFailure *Recipients
 	// Datasets are in file order: those of its own file, then those of its folder by path.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler"
+	"github.com/quern-dev/quern/compiler/hooks"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
@@ -29,6 +30,7 @@ type attempt struct {
 	report   *report.Run
 	snapshot compiler.Snapshot
 	notes    map[*spec.Dataset][]string
+	hooks    func(*spec.Space) hooks.Hooks
 
 	// current is the dataset at work, or the first to fail of those that run side by side. It is nil before the first and after the last.
 	current *spec.Dataset
@@ -44,6 +46,7 @@ func newAttempt(t *transaction) *attempt {
 	a := &attempt{
 		datasets: t.datasets, name: t.name, session: redirected{t.session, t.changes}, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
 	}
+	a.hooks = func(space *spec.Space) hooks.Hooks { return hooksOf(t.link, space) }
 	var tables []types.TableName
 	for _, dataset := range t.datasets {
 		tables = append(tables, t.link.config.Tables[dataset]...)
@@ -67,9 +70,19 @@ func (a *attempt) loaderOf(dataset *spec.Dataset) loader {
 
 func (a *attempt) loadAll(ctx context.Context) error {
 	for i, dataset := range a.datasets {
+		if i == 0 || a.datasets[i-1].Space != dataset.Space { // a dry run has several spaces
+			if err := a.sendInside(ctx, a.hooks(dataset.Space).Before); err != nil {
+				return err
+			}
+		}
 		a.current = dataset
 		if err := a.loaderOf(dataset).load(ctx, dataset, a.datasets[i+1:]); err != nil {
 			return err
+		}
+		if i == len(a.datasets)-1 || a.datasets[i+1].Space != dataset.Space {
+			if err := a.sendInside(ctx, a.hooks(dataset.Space).After); err != nil {
+				return err
+			}
 		}
 	}
 	a.current = nil

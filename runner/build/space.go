@@ -112,6 +112,9 @@ func (s *Space) Run(ctx context.Context) error {
 	if left := s.cleanUp(context.WithoutCancel(ctx)); left != nil {
 		s.report.Warn("the next run must finish cleaning up: %v", left)
 	}
+	if err == nil {
+		return fault.Wrap("the datasets have committed, but then", sendOutside(ctx, &s.link, hooksOf(&s.link, s.config.Space).Behind))
+	}
 	return err
 }
 
@@ -167,6 +170,9 @@ func (s *Space) try(ctx context.Context) (err error) {
 	}
 	if err := s.link.prepare(ctx); err != nil {
 		s.link.lost = errors.Is(err, warehouse.ErrDisconnected)
+		return err
+	}
+	if err := sendOutside(ctx, &s.link, hooksOf(&s.link, s.config.Space).Ahead); err != nil {
 		return err
 	}
 	if s.config.commitsEach() {
