@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/quern-dev/quern/compiler/capture"
-	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
@@ -92,7 +91,7 @@ func (s *Set) read(in *Input) *rel.Frame {
 	case source.Push != nil:
 		return s.readPushed(in)
 	case source.Calendar != nil:
-		return s.calendar(source.Calendar)
+		return readCalendar(s.unit, source.Calendar)
 	}
 	return s.readStored(in)
 }
@@ -101,16 +100,6 @@ func (s *Set) read(in *Input) *rel.Frame {
 func (s *Set) Unknown() *rel.Frame {
 	s.unit.Fields.Open = true
 	return s.unit.Fields.ScanFrame(&tree.Source{Table: &tree.Table{Name: types.TableName{Name: "unknown"}}}, nil)
-}
-
-func (s *Set) calendar(calendar *spec.Calendar) *rel.Frame {
-	days := plan.Span{First: plan.DayOf(calendar.From), Last: plan.DayOf(calendar.To)}.Len()
-	relation, date := s.unit.Fields.Days("date", expr.Moment(calendar.From, types.Date), max(days, 1))
-	frame := &rel.Frame{Relation: relation, Columns: []rel.Column{{ID: date, Name: "date"}}, Order: []tree.FieldID{date}}
-	for _, unit := range []string{"year", "quarter", "month", "day", "weekday", "iso_week"} {
-		frame.Put(unit, frame.Define(unit, expr.Extract(unit, frame.Ref(date))))
-	}
-	return frame
 }
 
 // recordColumns notes a source's columns, so that a later look can tell how they have changed.

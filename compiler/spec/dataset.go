@@ -152,9 +152,9 @@ type Pages struct {
 	None bool
 }
 
-// Calendar is one row for each day from From to To, both included.
+// Calendar is one row for each day from From to To, both included. Each is a date or an expression.
 type Calendar struct {
-	From, To time.Time
+	From, To Text
 }
 
 // SyncMode says how a source's changes are found.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // DefaultOverlap is how far before the watermark a timestamp sync reads, for late commits.
@@ -134,13 +136,15 @@ var pagesForm = either(mappingNode,
 )
 
 var calendarForm = then(object("a calendar", Calendar{},
-	required("from", "The first day.", date, func(c *Calendar, v time.Time) { c.From = v }),
-	required("to", "The last day.", date, func(c *Calendar, v time.Time) { c.To = v }),
-), func(r *reader, n *node, calendar Calendar) *Calendar {
-	if !calendar.To.IsZero() && calendar.To.Before(calendar.From) {
-		r.fail(n.position("to"), "the calendar ends before it starts")
+	required("from", "The first day: a date or an expression.", calendarEnd, func(c *Calendar, v Text) { c.From = v }),
+	required("to", "The last day: a date or an expression, such as today().", calendarEnd, func(c *Calendar, v Text) { c.To = v }),
+), func(_ *reader, _ *node, calendar Calendar) *Calendar { return &calendar })
+
+var calendarEnd = parsed("a date such as 2024-01-31", scalarSchema, func(text Text) (Text, error) {
+	if _, err := time.Parse(types.DateLayout, text.Value); err != nil && strings.Trim(text.Value, "0123456789-/.") == "" {
+		return Text{}, errWrongValue
 	}
-	return &calendar
+	return text, nil
 })
 
 var syncModes = map[string]SyncMode{"full": SyncFull, "off": SyncOff, "files": SyncFiles, "triggers": SyncTriggers}
