@@ -55,11 +55,12 @@ type Column struct {
 const (
 	RowsBefore plan.Slot = "rows before"
 	RowsAfter  plan.Slot = "rows after"
-	// Repeats is 0 unless the key is repeated in either table.
-	Repeats plan.Slot = "repeats"
-	Added   plan.Slot = "added"
-	Removed plan.Slot = "removed"
-	Changed plan.Slot = "changed"
+	Added      plan.Slot = "added"
+	Removed    plan.Slot = "removed"
+	Changed    plan.Slot = "changed"
+	// repeats is above 0 if the survey has found a repeated key, and nullKeys if it has found a key with a NULL.
+	repeats  plan.Slot = "repeats"
+	nullKeys plan.Slot = "null keys"
 )
 
 // ChangedIn returns the slot for the number of rows whose value has changed in one of a plan's columns.
@@ -68,11 +69,30 @@ func ChangedIn(column int) plan.Slot { return plan.Slot(fmt.Sprint("changed in "
 // Plan is the statements that compare two tables. The Survey comes first.
 type Plan struct {
 	Columns []Column
-	// Key names the columns by which ByKey pairs the rows.
+	// Key names the columns by which the rows may be paired.
 	Key    []string
 	Survey Work
-	// ByKey is nil without a key, and of no use if that is repeated. ByValues finds only added and removed rows.
-	ByKey, ByValues *Work
+	// ByValues finds only added and removed rows, and needs no key.
+	ByValues *Work
+	// byWholeKey is quicker where no key has a NULL. Both are nil without a key.
+	byKey, byWholeKey *Work
+}
+
+// ByKey returns the work that pairs the rows, or nil if the survey shows that there is no way to.
+func (p *Plan) ByKey(slots plan.Slots) *Work {
+	switch {
+	case slots.Sum(repeats) > 0:
+		return nil
+	case slots.Sum(nullKeys) > 0:
+		return p.byKey
+	}
+	return p.byWholeKey
+}
+
+// Paired reports, after the work of ByKey, whether no row had two partners. One table's key is known to be unique,
+// so that is so if both have as many rows with a partner.
+func Paired(slots plan.Slots) bool {
+	return slots.Sum(RowsAfter, Removed) == slots.Sum(RowsBefore, Added)
 }
 
 // Work is statements that fill slots, the samples that can then be read, and the statements that drop the work tables.
@@ -80,6 +100,8 @@ type Work struct {
 	Statements []plan.Statement
 	Samples    []Sample
 	Cleanup    []plan.Statement
+	// InTransaction is true if it changes a setting that lasts for one. That need not commit.
+	InTransaction bool
 }
 
 // Sample is the query for some of the rows that a slot counts.
@@ -112,7 +134,12 @@ func New(in Input) (*Plan, error) {
 		p.Key = append(p.Key, column.Name)
 	}
 	if c.key != nil {
-		p.ByKey = c.work(c.byKey)
+		p.byKey = c.work(func(s *load.Script) []Sample { return c.byKey(s, tree.SameKey) })
+		p.byWholeKey = c.work(func(s *load.Script) []Sample {
+			s.Add(plan.Statement{Purpose: "merge the tables by their indexes", SQL: s.Dialect.FavourIndexes})
+			return c.byKey(s, tree.Equal)
+		})
+		p.byWholeKey.InTransaction = in.After.Connection.Dialect.FavourIndexes != ""
 	}
 	return p, c.mistakes.Err()
 }
@@ -259,35 +286,51 @@ func (c *comparison) sides(s *load.Script) (before, after *rel.Frame) {
 
 func valueAt(rows *rel.Frame, position int) *tree.Expr { return rows.Ref(rows.Columns[position].ID) }
 
-// survey appends the statements that count each table's rows, and look for a repeated key where no index rules one out.
+// survey appends the statements that count each table's rows. Unless an index rules out a repeated key in one of them, it looks for one after.
 func (c *comparison) survey(s *load.Script) []Sample {
 	if c.Before.Existing != nil && c.Before.Connection != c.After.Connection {
 		c.copyBefore(s)
 	}
 	before, after := c.sides(s)
+	c.countAfter(s, after.Fork())
+	if before == nil {
+		return nil
+	}
+	s.Read("count the rows of "+c.Before.Name.String(), load.Count(before.Relation), RowsBefore)
+	key := c.keyAmongCompared()
 	beforeColumns, afterColumns := c.stored()
-	look := func(side Side, rows *rel.Frame, columns []types.Column, total plan.Slot) {
-		s.Read("count the rows of "+side.Name.String(), load.Count(rows.Relation), total)
-		key := c.keyAmongCompared()
-		isInKey := func(name string) bool { return load.FindColumn(load.Pick(columns, key), name) >= 0 }
-		enforced := slices.ContainsFunc(side.Existing.Keys, func(unique []string) bool {
-			return !slices.ContainsFunc(unique, func(name string) bool { return !isInKey(name) })
-		})
-		if key == nil || enforced && side.Connection == c.After.Connection {
-			return
-		}
-		rows = rows.Fork()
-		grouping := rows.Grouping()
-		count := grouping.Fold("repeats", tree.CountRows())
-		grouping.By(rel.IDs(load.Pick(rows.Columns, key))...)
-		rows.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
-		s.Read("look for a repeated key in "+side.Name.String(), load.First(1, rows.Relation, tree.Item{Name: "repeats", Expr: count}), Repeats)
+	if key == nil || enforces(c.After.Existing, load.Pick(afterColumns, key)) || c.copied == nil && enforces(c.Before.Existing, load.Pick(beforeColumns, key)) {
+		return nil
 	}
-	look(c.After, after, afterColumns, RowsAfter)
-	if before != nil {
-		look(c.Before, before, beforeColumns, RowsBefore)
-	}
+	grouping := after.Grouping()
+	count := grouping.Fold("repeats", tree.CountRows())
+	grouping.By(rel.IDs(load.Pick(after.Columns, key))...)
+	after.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
+	s.Read("look for a repeated key", load.First(1, after.Relation, tree.Item{Name: "repeats", Expr: count}), repeats)
 	return nil
+}
+
+// enforces reports whether a table has a unique index on some of a key's columns.
+func enforces(table *types.Table, key []types.Column) bool {
+	return slices.ContainsFunc(table.Keys, func(unique []string) bool {
+		return !slices.ContainsFunc(unique, func(name string) bool { return load.FindColumn(key, name) < 0 })
+	})
+}
+
+// countAfter counts the rows after, and those with a NULL in their key. Without any, a NULL before can match nothing.
+func (c *comparison) countAfter(s *load.Script, rows *rel.Frame) {
+	grouping := rows.Grouping()
+	items, slots := []tree.Item{{Name: "total", Expr: grouping.Fold("total", tree.CountRows())}}, []plan.Slot{RowsAfter}
+	var hasNull []*tree.Expr
+	for _, i := range c.keyAmongCompared() {
+		hasNull = append(hasNull, tree.Test(tree.IsNull, valueAt(rows, i)))
+	}
+	if hasNull != nil {
+		count := tree.New(tree.Count, tree.IntegerType, tree.When(tree.IntegerType, tree.AnyOf(hasNull...), tree.Int(1)))
+		items, slots = append(items, tree.Item{Name: "null_keys", Expr: grouping.Fold("null_keys", count)}), append(slots, nullKeys)
+	}
+	grouping.By()
+	s.Read("count the rows of "+c.After.Name.String(), rows.Query(items...), slots...)
 }
 
 // keyAmongCompared returns the positions of the key in the frames of the sides.

@@ -51,18 +51,14 @@ func newDifferences(columns int) *differences {
 	return &differences{before: make([]tree.FieldID, columns), after: make([]tree.FieldID, columns)}
 }
 
-// byKey pairs the rows by their key.
-func (c *comparison) byKey(s *load.Script) []Sample {
+// byKey pairs the rows whose keys are the same by some test.
+func (c *comparison) byKey(s *load.Script, same tree.Op) []Sample {
 	before, after := c.sides(s)
 	key, compared := c.keyAmongCompared(), c.compared()
 	inBefore, inAfter := before.Define("in_before", tree.Int(1)), after.Define("in_after", tree.Int(1))
 	var on []*tree.Expr
 	for _, i := range key {
-		op := tree.SameKey
-		if valueAt(before, i).NotNull || valueAt(after, i).NotNull {
-			op = tree.Equal
-		}
-		on = append(on, tree.Test(op, valueAt(before, i), valueAt(after, i)))
+		on = append(on, tree.Test(same, valueAt(before, i), valueAt(after, i)))
 	}
 	before.Named("old_rows")
 	after.Named("new_rows")

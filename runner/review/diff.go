@@ -187,36 +187,35 @@ type comparer struct {
 }
 
 func (c comparer) follow(ctx context.Context, p *diff.Plan) (err error) {
-	cleanUp := func(work *diff.Work) { err = cmp.Or(err, c.executor.Run(context.WithoutCancel(ctx), work.Cleanup)) }
-	defer cleanUp(&p.Survey)
+	defer c.cleanUp(ctx, &p.Survey, &err)
 	if err := c.executor.Run(ctx, p.Survey.Statements); err != nil {
 		return err
 	}
-	work, found, count := p.ByValues, c.found, c.executor.Count
-	if count(diff.Repeats) > 0 {
-		found.Notes = append(found.Notes, "the key is repeated in one of the tables, so whole rows are compared")
-	} else if p.ByKey != nil {
-		work, found.Key = p.ByKey, p.Key
+	found, count := c.found, c.executor.Count
+	var samples map[plan.Slot]types.Result
+	byKey := p.ByKey(c.executor.Slot)
+	if byKey != nil {
+		samples, err = c.do(ctx, byKey)
 	}
-	defer cleanUp(work)
-	if err := c.executor.Run(ctx, work.Statements); err != nil {
+	keyed := byKey != nil && diff.Paired(c.executor.Slot)
+	if err == nil && !keyed {
+		samples, err = c.do(ctx, p.ByValues)
+	}
+	if err != nil {
 		return err
 	}
-	found.RowsBefore, found.RowsAfter = count(diff.RowsBefore), count(diff.RowsAfter)
-	found.Added, found.Removed, found.Changed = count(diff.Added), count(diff.Removed), count(diff.Changed)
-	samples := map[plan.Slot]types.Result{}
-	for _, sample := range work.Samples {
-		if count(sample.Of) == 0 {
-			continue
-		}
-		samples[sample.Of], err = collect(ctx, c.connection, sample.SQL, sample.Columns)
-		if err != nil {
-			return err
-		}
-	}
+	found.RowsBefore, found.RowsAfter, found.Added, found.Removed = count(diff.RowsBefore), count(diff.RowsAfter), count(diff.Added), count(diff.Removed)
 	found.AddedRows, found.RemovedRows = c.wholeRows(samples[diff.Added]), c.wholeRows(samples[diff.Removed])
 	for i, column := range p.Columns {
-		found.Columns = append(found.Columns, c.column(column, count(diff.ChangedIn(i)), samples[diff.ChangedIn(i)]))
+		found.Columns = append(found.Columns, c.column(column, samples[diff.ChangedIn(i)]))
+		if keyed {
+			found.Columns[i].Changed = count(diff.ChangedIn(i))
+		}
+	}
+	if keyed {
+		found.Key, found.Changed = p.Key, count(diff.Changed)
+	} else if p.Key != nil {
+		found.Notes = append(found.Notes, "the key is repeated in one of the tables, so whole rows are compared")
 	}
 	reshaped := slices.ContainsFunc(found.Columns, func(column ColumnDiff) bool { return column.Reshaping() != "" })
 	if found.Status == Same && (reshaped || found.Added+found.Removed+found.Changed > 0) {
@@ -225,8 +224,31 @@ func (c comparer) follow(ctx context.Context, p *diff.Plan) (err error) {
 	return nil
 }
 
-func (c comparer) column(column diff.Column, changed int64, sample types.Result) ColumnDiff {
-	found := ColumnDiff{Name: column.Name, Changed: changed, Withheld: column.Withheld}
+// do sends some work's statements, and reads the samples of what they have counted.
+func (c comparer) do(ctx context.Context, work *diff.Work) (samples map[plan.Slot]types.Result, err error) {
+	if work.InTransaction {
+		if err := c.connection.Begin(ctx); err != nil {
+			return nil, err
+		}
+		defer func() { err = cmp.Or(err, c.connection.Session.Rollback(context.WithoutCancel(ctx))) }()
+	}
+	defer c.cleanUp(ctx, work, &err)
+	samples, err = map[plan.Slot]types.Result{}, c.executor.Run(ctx, work.Statements)
+	for _, sample := range work.Samples {
+		if err == nil && c.executor.Count(sample.Of) > 0 {
+			samples[sample.Of], err = collect(ctx, c.connection, sample.SQL, sample.Columns)
+		}
+	}
+	return samples, err
+}
+
+// cleanUp drops some work's tables, even after a cancel. An earlier error stays.
+func (c comparer) cleanUp(ctx context.Context, work *diff.Work, err *error) {
+	*err = cmp.Or(*err, c.executor.Run(context.WithoutCancel(ctx), work.Cleanup))
+}
+
+func (c comparer) column(column diff.Column, sample types.Result) ColumnDiff {
+	found := ColumnDiff{Name: column.Name, Withheld: column.Withheld}
 	if column.After != nil {
 		found.TypeAfter = column.After.Type.String()
 	}

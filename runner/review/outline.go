@@ -85,7 +85,7 @@ func (t TableDiff) Section() Section {
 	}
 	s.Grids = slices.DeleteFunc([]Grid{columns, values, gridOf("Added rows", shown, t.AddedRows), gridOf("Removed rows", shown, t.RemovedRows)},
 		func(grid Grid) bool { return grid.Rows == nil })
-	if len(t.Key) == 0 && t.Added > 0 && t.Removed > 0 {
+	if len(t.Key) == 0 && t.Added > 0 && t.Removed > 0 && t.Notes == nil {
 		s.Remarks = append(s.Remarks, "without a key, a row that has changed counts as removed and added")
 	}
 	if withheld != nil {
