@@ -82,11 +82,12 @@ func queryOf(d *dialects.Dialect, columns []types.Column, rows [][]*tree.Expr) *
 			}
 			value = listed.Column(column)
 		}
-		switch t := d.Stored(column.Type); {
-		case column.Type.Kind == types.Text && t.Collation != "":
-			value = tree.New(tree.Collated, t, expr.Exact(value))
-		case t.Kind == column.Type.Kind:
+		t := d.Stored(column.Type)
+		if t.Kind == column.Type.Kind {
 			value = tree.New(tree.Declare, t, value)
+		}
+		if column.Type.Kind == types.Text && t.Collation != "" {
+			value = tree.New(tree.Collated, t, expr.Exact(value))
 		}
 		query.Items = append(query.Items, tree.Item{Name: column.Name, Expr: value})
 	}
