@@ -147,7 +147,7 @@ func (p *Project) Lines(sql string) []string {
 	return lines
 }
 
-var respelled = regexp.MustCompile(`'(?:[^']|'')*'|"[^"]*"|\b(?:timestamp|varchar|json|text|smallint|boolean|true|false)\b`)
+var respelled = regexp.MustCompile(`'(?:[^']|'')*'|"[^"]*"|\b(?:timestamp|varchar|json|text|smallint|float|boolean|true|false)\b`)
 
 // rephrased holds, for each engine, the phrases that it has in another form or lacks.
 var rephrased = map[string][]struct {
@@ -174,7 +174,7 @@ func Portable(product, sql string) string {
 		"mariadb":   {"timestamp": "datetime(6)"},
 		"sqlserver": {"timestamp": "datetime2(6)", "varchar": "nvarchar", "json": "nvarchar(max)", "boolean": "bit", "true": "1", "false": "0"},
 		"snowflake": {"json": "varchar"},
-		"trino":     {"json": "varchar", "text": "varchar", "smallint": "integer"},
+		"trino":     {"json": "varchar", "text": "varchar", "smallint": "integer", "float": "double"},
 	}[product]
 	for _, rule := range rephrased[product] {
 		sql = rule.phrase.ReplaceAllString(sql, rule.with)

@@ -68,11 +68,18 @@ func TestTrinoSessions(t *testing.T) {
 	t.Run("other catalogs are described", func(t *testing.T) {
 		reader := s.(warehouse.DatabaseReader)
 		tables, err := reader.TablesIn(t.Context(), "TPCH", "Tiny")
-		if err != nil || len(tables) != 8 || tables[0].Name.String() != "tpch.tiny.customer" || tables[0].Columns[1].Type.String() != "text(25)" {
+		if err != nil || len(tables) != 8 || tables[0].Plain || tables[0].Name.String() != "tpch.tiny.customer" || tables[0].Columns[1].Type.String() != "text(25)" {
 			t.Errorf("found %v (%v)", tables, err)
 		}
 		if tables, err := reader.TablesIn(t.Context(), "nowhere", "tiny"); err != nil || tables != nil {
 			t.Errorf("found %v (%v) in no catalog", tables, err)
+		}
+	})
+
+	t.Run("a materialized view is a view", func(t *testing.T) {
+		Exec(t, s, "CREATE TABLE base (a int NOT NULL)", "CREATE MATERIALIZED VIEW kept AS SELECT a FROM base")
+		if base, kept := tableNamed(t, s, "base"), tableNamed(t, s, "kept"); !base.Plain || !base.Columns[0].NotNull || kept.Plain || !kept.View {
+			t.Errorf("found %+v and %+v", base, kept)
 		}
 	})
 

@@ -10,11 +10,15 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/base"
 )
 
-// Trino has no keys, indexes or triggers. The arguments are the catalog, and the schema as a literal.
+// Trino has no keys, indexes or triggers. The arguments are the catalog as a name, and the schema and the catalog as literals.
 const (
-	tablesSQL = `SELECT table_name, table_type = 'VIEW', table_type <> 'VIEW', FALSE
-FROM %s.information_schema.tables
-WHERE table_schema = %s`
+	// information_schema takes a materialized view for a table. Only Iceberg's tables are plain, since only they have snapshots.
+	tablesSQL = `SELECT table_name, is_view, NOT is_view AND (SELECT connector_name = 'iceberg' FROM system.metadata.catalogs WHERE catalog_name = %[3]s), FALSE
+FROM (
+  SELECT table_name, table_type = 'VIEW'
+    OR table_name IN (SELECT name FROM system.metadata.materialized_views WHERE catalog_name = %[3]s AND schema_name = %[2]s) AS is_view
+  FROM %[1]s.information_schema.tables
+  WHERE table_schema = %[2]s)`
 
 	columnsSQL = `SELECT table_name, column_name, is_nullable = 'NO', FALSE, FALSE, data_type
 FROM %s.information_schema.columns
@@ -38,7 +42,7 @@ func (s *session) TablesIn(ctx context.Context, catalog, schema string) ([]types
 		return nil, nil
 	}
 	for i := range tables {
-		tables[i].Name.Database, tables[i].Plain = catalog, false
+		tables[i].Name.Database = catalog
 	}
 	return tables, err
 }
@@ -46,7 +50,7 @@ func (s *session) TablesIn(ctx context.Context, catalog, schema string) ([]types
 func (s *session) tables(ctx context.Context, catalog, schema string) ([]types.Table, error) {
 	exact := base.Literal(cmp.Or(schema, s.Info.Schema))
 	return s.Introspect(ctx, schema, base.Introspection{
-		Tables:  fmt.Sprintf(tablesSQL, base.Quote(catalog), exact),
+		Tables:  fmt.Sprintf(tablesSQL, base.Quote(catalog), exact, base.Literal(catalog)),
 		Columns: fmt.Sprintf(columnsSQL, base.Quote(catalog), exact),
 		Detail:  func(_ string, column *types.Column, details types.Row) { column.Type = typeOf(details[0].Text) },
 	})
