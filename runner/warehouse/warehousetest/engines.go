@@ -56,10 +56,7 @@ func candidates() []candidate {
 		{Engine: postgresNamed("postgres18"), program: &postgresProgram, version: `PostgreSQL\) (1[89]|2\d)`},
 		{Engine: mysqlNamed("mysql", "utf8mb4_0900_bin"), program: &mysqlProgram, version: `Ver ([89]|\d\d)\.[\d.]+(-[^M]\S*)? `},
 		{Engine: mysqlNamed("mariadb", "utf8mb4_nopad_bin"), program: &mariadbProgram, version: `MariaDB`},
-		{program: &trinoProgram, costly: true, Engine: Engine{
-			Name: "trino", Product: "trino", Connect: trino.Connect, schema: "/default",
-			create: createCatalog, createBinary: createCatalog, drop: "DROP CATALOG %s",
-		}},
+		{program: &trinoProgram, costly: true, Engine: Engine{Name: "trino", Product: "trino", Connect: trino.Connect}},
 		{external: true, Engine: Engine{
 			Name: "sqlserver", Product: "sqlserver", Connect: sqlserver.Connect,
 			// With row versions, readers do not wait for writers. Azure SQL has them by default.

@@ -7,12 +7,6 @@ import (
 	"slices"
 )
 
-// createCatalog makes a test's database on Trino. Of the metastores that need no server, only this one has views.
-const createCatalog = `CREATE CATALOG %[1]s USING iceberg WITH (
-  "iceberg.catalog.type" = 'TESTING_FILE_METASTORE', "hive.metastore.catalog.dir" = 'file://{dir}',
-  "iceberg.extended-statistics.collect-on-write" = 'false');
-CREATE SCHEMA %[1]s.default`
-
 // trinoProgram is conda-forge's trino-server, which has its own Java.
 var trinoProgram = program{
 	name: "trino-server", url: "trino://quern@127.0.0.1:%d/lake/default?ssl=false", crash: "KILL",
@@ -63,7 +57,7 @@ func trinoHome(s *server) string {
 // trinoCommand runs a node of the cluster whose coordinator is on a port.
 func trinoCommand(s *server, coordinator int) []string {
 	command := []string{
-		filepath.Join(filepath.Dir(s.binary), "java"), "-Xmx2g", "-Xmn768m", "-Xss2m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=256m",
+		filepath.Join(filepath.Dir(s.binary), "java"), "-Xmx3g", "-Xmn768m", "-XX:MetaspaceSize=1g", "-Xss2m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=256m",
 		"-Djdk.attach.allowAttachSelf=true", "-Djava.io.tmpdir=" + s.dir, "-Dconfig=etc/config.properties",
 		fmt.Sprint("-Dhttp-server.http.port=", s.port), fmt.Sprint("-Ddiscovery.uri=http://127.0.0.1:", coordinator),
 		fmt.Sprint("-Dcoordinator=", s.port == coordinator),

@@ -34,10 +34,8 @@ type Engine struct {
 	// Connect opens a session.
 	Connect warehouse.Connector
 
-	// create and createBinary make the database %s, and drop removes it. They may keep its files in the folder {dir}.
+	// create and createBinary make the database %s, and drop removes it.
 	create, createBinary, drop string
-	// schema follows a database's name in the path of a URL.
-	schema string
 	// server is nil for an embedded engine, and for one at externalURL.
 	server      *server
 	externalURL string
@@ -57,6 +55,7 @@ func Run(m *testing.M) int {
 		return 1
 	}
 	code := m.Run()
+	dropCatalogs()
 	for _, engine := range slices.Concat(found.engines, found.sampled) {
 		if engine.server != nil {
 			engine.server.remove()
@@ -110,14 +109,14 @@ func (e Engine) NewBinaryDatabase(t testing.TB) string {
 
 func (e Engine) newDatabase(t testing.TB, create string) string {
 	t.Helper()
+	if e.Product == "trino" {
+		return e.newCatalog(t)
+	}
 	if create == "" {
 		return "duckdb:" + filepath.Join(t.TempDir(), "warehouse.duckdb")
 	}
-	name := "quern_test_" + strings.ToLower(rand.Text()[:10])
+	name := databaseName()
 	admin := e.ServerURL(t)
-	if strings.Contains(create, "{dir}") {
-		create = strings.Replace(create, "{dir}", t.TempDir(), 1)
-	}
 	if err := e.administer(admin, fmt.Sprintf(create, name)); err != nil {
 		t.Fatalf("creating a database on %s: %v", e.Name, err)
 	}
@@ -126,8 +125,10 @@ func (e Engine) newDatabase(t testing.TB, create string) string {
 			t.Logf("dropping %s on %s: %v", name, e.Name, err)
 		}
 	})
-	return withDatabase(admin, name+e.schema)
+	return withDatabase(admin, name)
 }
+
+func databaseName() string { return "quern_test_" + strings.ToLower(rand.Text()[:10]) }
 
 // ServerURL starts the server if need be, and returns the URL of a user who may create databases.
 func (e Engine) ServerURL(t testing.TB) string {
@@ -146,11 +147,7 @@ func (e Engine) administer(url, sql string) error {
 	if err != nil {
 		return err
 	}
-	for statement := range strings.SplitSeq(sql, ";\n") {
-		if err == nil {
-			_, err = session.Exec(context.Background(), statement)
-		}
-	}
+	_, err = session.Exec(context.Background(), sql)
 	return errors.Join(err, session.Close())
 }
 

@@ -1,0 +1,42 @@
+package warehousetest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/quern-dev/quern/runner/warehouse"
+)
+
+// TrinoCluster starts a coordinator that does no work itself, and some workers.
+// It returns the engine, the URL of a database in a folder of S3, and for each worker a function that kills it.
+func TrinoCluster(t testing.TB, endpoint, folder string, workers int) (cluster Engine, url string, kill []func()) {
+	t.Helper()
+	cluster = Named(t, "trino")
+	if cluster.server == nil {
+		t.Skip("a cluster needs Trino's binaries, and not QUERN_TEST_TRINO_URL")
+	}
+	node := func(ready warehouse.Connector, serve func(*server) []string) *server {
+		program := trinoProgram
+		program.serve = serve
+		s := &server{program: &program, connect: ready, binary: cluster.server.binary}
+		t.Cleanup(s.remove)
+		if err := s.ensure(); err != nil {
+			t.Fatalf("starting a node of Trino: %v", err)
+		}
+		return s
+	}
+	cluster.server = node(cluster.Connect, func(s *server) []string {
+		return slices.Insert(trinoCommand(s, s.port), 1, "-Dnode-scheduler.include-coordinator=false")
+	})
+	for range workers {
+		kill = append(kill, node(listening, func(s *server) []string { return trinoCommand(s, cluster.server.port) }).remove)
+	}
+	lake := catalog{engine: cluster, server: cluster.server.url(), name: databaseName()}
+	inS3 := fmt.Sprintf(`, "fs.hadoop.enabled" = 'false', "fs.native-s3.enabled" = 'true', "s3.endpoint" = '%s', "s3.region" = 'us-east-1',
+  "s3.path-style-access" = 'true', "s3.aws-access-key" = '%s', "s3.aws-secret-key" = '%s'`, endpoint, S3AccessKey, S3SecretKey)
+	if err := cluster.administer(lake.server, fmt.Sprintf(createCatalog, lake.name, folder, inS3)); err != nil {
+		t.Fatalf("creating a catalog: %v", err)
+	}
+	return cluster, lake.withSchema(t), kill
+}
