@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/quern-dev/quern/catalog"
@@ -70,7 +69,7 @@ func PreviewRows(ctx context.Context, shared workspace.Shared, dataset *spec.Dat
 		return nil, err
 	}
 	preview := &Preview{
-		Result: types.Result{Columns: withKnownTypes(result.Columns, queries.Columns), Rows: result.Rows[:min(int64(len(result.Rows)), limit)]},
+		Result: types.Result{Columns: connect.WithKnownTypes(result.Columns, queries.Columns), Rows: result.Rows[:min(int64(len(result.Rows)), limit)]},
 		More:   int64(len(result.Rows)) > request.Limit, SQL: queries.SQL,
 		Errors: x.Count(plan.RecordErrors), Rejected: x.Count(plan.Rejected), Samples: x.Samples(shared.Redactor),
 	}
@@ -83,15 +82,4 @@ func PreviewRows(ctx context.Context, shared workspace.Shared, dataset *spec.Dat
 
 func previewQueries(ctx context.Context, c *workspace.Compiler, dataset *spec.Dataset, options compiler.PreviewOptions) (*compiler.Preview, error) {
 	return workspace.Call(ctx, c, func(c *compiler.Compiler) (*compiler.Preview, error) { return c.Preview(dataset, options) })
-}
-
-// withKnownTypes gives a result's columns the compiler's names and types, which not every driver can tell.
-func withKnownTypes(described, known []types.Column) []types.Column {
-	columns := slices.Clone(known)
-	for i := range columns {
-		if columns[i].Type.Kind == types.Null {
-			columns[i].Type = described[i].Type
-		}
-	}
-	return columns
 }

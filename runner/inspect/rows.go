@@ -78,7 +78,7 @@ func (r *StoredReader) Query(ctx context.Context, dataset *spec.Dataset, request
 // Read hands the rows to read.
 func (q StoredQuery) Read(ctx context.Context, read func([]types.Column, types.Stream) error) error {
 	return q.connection.Session.Query(ctx, q.SQL, func(described []types.Column, rows types.Stream) error {
-		columns := withKnownTypes(described, q.columns)
+		columns := connect.WithKnownTypes(described, q.columns)
 		return read(columns, func(yield func(types.Row, error) bool) {
 			for row, err := range rows {
 				connect.Normalize(columns, row)
