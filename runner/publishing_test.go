@@ -19,7 +19,7 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 )
 
-// These tests are of the snapshot protocol. Statements are slow there, so most run only with QUERN_TEST_LONG.
+// These tests are of the snapshot protocol. Trino's statements are slow, so most run there only with QUERN_TEST_LONG.
 
 func onTrino(t *testing.T) *runnertest.Project {
 	return runnertest.New(t, warehousetest.Named(t, "trino"))
@@ -41,10 +41,10 @@ type lake struct {
 
 // The statements that publish a lake's tables hold these texts.
 const (
-	journalling = "INSERT INTO default.quern_journal"
-	merging     = "MERGE INTO default.merged"
-	appending   = "INSERT INTO default.ledger"
-	naming      = "RENAME TO default.made_"
+	journalling = ".quern_journal ("
+	merging     = ".merged AS target\nUSING"
+	appending   = ".ledger ("
+	naming      = "RENAME TO"
 )
 
 func newLake(p *runnertest.Project) *lake {
@@ -61,7 +61,7 @@ func (l *lake) advance() {
 	for i := range l.generation {
 		items = append(items, fmt.Sprint("1 as extra_", i))
 	}
-	l.Exec(fmt.Sprintf("create or replace table src as select %s from (values %d, %d) as ids (id)", strings.Join(items, ", "), l.generation, l.generation+1))
+	l.Exec(fmt.Sprintf("create or replace table src as select %s from (values (%d), (%d)) as ids (id)", strings.Join(items, ", "), l.generation, l.generation+1))
 	l.Write("spaces/s.yaml", fmt.Sprintf(`datasets:
   merged: {from: src, fields: [id, generation], key: [id]}
   emptied: {from: merged, target: {option: truncate}}
@@ -136,13 +136,31 @@ func killed(at func(exchange) bool) []runner.Engine {
 	})
 }
 
+// holding returns the test for a statement with some text. The journal's quote those that publish, and do not count.
 func holding(text string) func(exchange) bool {
-	return func(e exchange) bool { return strings.Contains(e.text, text) }
+	return func(e exchange) bool {
+		return strings.Contains(e.text, text) && (text == journalling || !strings.Contains(e.text, journalling))
+	}
 }
 
-func TestTrinoUndoesOrFinishesAPublication(t *testing.T) {
-	l := newLake(onTrino(t))
-	mustFailWith(t, runWith(l.Project, onceAt(t, naming, func(exchange) error { return errInjected })), errInjected.Error())
+// meddled returns the engines with the first call that passes a test handed to meddle.
+func meddled(at func(exchange) bool, meddle func(exchange) error) []runner.Engine {
+	met := false
+	return intercepted(func(e exchange) error {
+		if met || !at(e) {
+			return e.send()
+		}
+		met = true
+		return meddle(e)
+	})
+}
+
+func TestPublicationIsUndoneOrFinished(t *testing.T)      { testUndoingAndFinishing(t, onMockLake(t)) }
+func TestTrinoPublicationIsUndoneOrFinished(t *testing.T) { testUndoingAndFinishing(t, onTrino(t)) }
+
+func testUndoingAndFinishing(t *testing.T, p *runnertest.Project) {
+	l := newLake(p)
+	mustFailWith(t, runWith(l.Project, meddled(holding(naming), func(exchange) error { return errInjected })), "publish made_2: "+errInjected.Error())
 	if l.judge("a refusal of the last table") {
 		t.Error("the run failed, and yet committed")
 	}
@@ -153,16 +171,16 @@ func TestTrinoUndoesOrFinishesAPublication(t *testing.T) {
 	}
 }
 
-func TestTrinoFaultAtEveryStatement(t *testing.T) {
+func TestPublishingWithAFaultAtEveryStatement(t *testing.T) { testPublishingFaults(t, onMockLake) }
+func TestTrinoFaultAtEveryStatement(t *testing.T)           { testPublishingFaults(t, onTrinoIfThorough) }
+
+func testPublishingFaults(t *testing.T, newProject func(*testing.T) *runnertest.Project) {
+	stride := 5
+	if thorough {
+		stride = 1
+	}
 	once := func(fault func(exchange) error) func(func(exchange) bool) []runner.Engine {
-		return func(at func(exchange) bool) []runner.Engine {
-			return intercepted(func(e exchange) error {
-				if at(e) {
-					return fault(e)
-				}
-				return e.send()
-			})
-		}
+		return func(at func(exchange) bool) []runner.Engine { return meddled(at, fault) }
 	}
 	for name, through := range map[string]func(at func(exchange) bool) []runner.Engine{
 		"failure":    once(func(exchange) error { return errInjected }),
@@ -170,8 +188,8 @@ func TestTrinoFaultAtEveryStatement(t *testing.T) {
 		"kill":       killed, // this is also a kill before each statement, and one that outlasts a lost request
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLake(onTrinoIfThorough(t))
-			for number, met := 1, true; met; number++ {
+			l := newLake(newProject(t))
+			for number, met := 1+len(name)%stride, true; met; number += stride {
 				met = false
 				what := fmt.Sprint("no fault after call ", number)
 				err := runWith(l.Project, through(func(e exchange) bool {
@@ -193,8 +211,11 @@ func TestTrinoFaultAtEveryStatement(t *testing.T) {
 	}
 }
 
-func TestTrinoKeepsWhatOthersWriteWhileItPublishes(t *testing.T) {
-	l := newLake(onTrinoIfThorough(t))
+func TestPublishingKeepsWhatOthersWrite(t *testing.T)      { testOthersWrites(t, onMockLake(t)) }
+func TestTrinoPublishingKeepsWhatOthersWrite(t *testing.T) { testOthersWrites(t, onTrinoIfThorough(t)) }
+
+func testOthersWrites(t *testing.T, p *runnertest.Project) {
+	l := newLake(p)
 	mustFailWith(t, runWith(l.Project, killed(holding(journalling))), "cannot be told")
 	// The ledger gets as many rows as the dead run had for it.
 	l.Exec("update merged set generation = 77 where id = 2", "insert into emptied values (9, 9)", "insert into ledger (id, generation) values (8, 0), (9, 0)")
@@ -204,7 +225,7 @@ func TestTrinoKeepsWhatOthersWriteWhileItPublishes(t *testing.T) {
 	mustHaveRows(l.Project, "select id, generation from ledger", "1|1", "2|1", "2|2", "3|2", "8|0", "9|0")
 
 	l.advance()
-	err := runWith(l.Project, onceAt(t, naming, func(exchange) error {
+	err := runWith(l.Project, meddled(holding(naming), func(exchange) error {
 		l.Exec("insert into ledger (id, generation) values (7, 0)")
 		return errInjected
 	}))
@@ -245,7 +266,7 @@ func TestTrinoRunsASpaceSideBySide(t *testing.T) {
 	_, err = runJobs(p, meeting(t, "1111", "2222"))
 	mustFailWith(t, err, "east: the check")
 	p.Exec("update src set id = 2 where id = 100")
-	_, err = runJobs(p, meeting(t, "MERGE INTO default.west", "MERGE INTO default.east"))
+	_, err = runJobs(p, meeting(t, ".west AS target\nUSING", ".east AS target\nUSING"))
 	p.Must(err)
 	mustHaveRows(p, "select id from both_sides", "1", "1", "2", "2")
 	mustHaveRows(p, "select id from ledger", "1", "1", "2")
@@ -263,7 +284,7 @@ func TestTrinoAppendsEachPushedRowOnce(t *testing.T) {
 	p.Run()
 	push()
 	mustFailWith(t, runWith(p, killed(holding("CREATE TABLE"))), "connection lost")
-	p.Must(runWith(p, onceAt(t, appending, func(e exchange) error {
+	p.Must(runWith(p, meddled(holding(appending), func(e exchange) error {
 		push()
 		return e.send()
 	})))

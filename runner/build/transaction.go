@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -148,10 +149,13 @@ func (t *transaction) commit(ctx context.Context) (err error) {
 func (t *transaction) conclude(ctx context.Context, outcome error) (err error) {
 	defer fault.Recover(&err)
 	end, err := t.end(), outcome
-	if errors.As(err, new(commit.LostReply)) && len(end.Records.Saved) > 0 {
+	var lost commit.LostReply
+	if errors.As(err, &lost) && len(end.Records.Saved) > 0 {
 		committed, doubt := t.link.committed(ctx, t.name, end.Records.Saved)
-		if committed || doubt != nil {
-			err = doubt
+		if doubt != nil {
+			return cmp.Or(lost.Doubt, doubt)
+		} else if committed {
+			err = nil
 		}
 	}
 	if err != nil {

@@ -99,7 +99,7 @@ func (a *attempt) commit(ctx context.Context, records state.Changes) error {
 	err = a.session.Commit(context.WithoutCancel(ctx))
 	finish(0, err)
 	if errors.Is(err, warehouse.ErrDisconnected) {
-		return LostReply{err}
+		return LostReply{Cause: err}
 	}
 	return err
 }

@@ -12,7 +12,11 @@ var ErrUnknownOutcome = errors.New("the connection was lost during the commit, a
 	"the rows are all old or all new, so look at them before running an append again")
 
 // LostReply is the failure of a commit whose connection was lost before the server answered.
-type LostReply struct{ Cause error }
+type LostReply struct {
+	Cause error
+	// Doubt, if set, is the ErrUnknownOutcome to give if the outcome cannot be found out.
+	Doubt error
+}
 
 func (e LostReply) Error() string { return e.Cause.Error() }
 func (e LostReply) Unwrap() error { return e.Cause }

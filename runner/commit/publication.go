@@ -100,7 +100,7 @@ func newPublication(ctx context.Context, t *stagedTransaction, records state.Cha
 	for _, e := range t.inPlace {
 		schemas = append(schemas, e.Table.Schema)
 	}
-	add(types.TableName{Schema: home.Name, Name: t.prefix}, "", state.Publishing{Schemas: slices.Compact(slices.Sorted(slices.Values(schemas)))})
+	add(types.TableName{Schema: home.Name, Name: p.prefix()}, "", state.Publishing{Schemas: slices.Compact(slices.Sorted(slices.Values(schemas)))})
 	return pub, nil
 }
 

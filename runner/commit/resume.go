@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +20,6 @@ import (
 
 // readPublication returns the one that an entry has committed, with what has become of each step.
 func readPublication(ctx context.Context, p *snapshot, committing state.JournalEntry) (*publication, error) {
-	if err := awaitStatements(ctx, p, committing.Table.Name); err != nil {
-		return nil, err
-	}
-	p.session.ForgetSchemas()
 	schemas, err := ReadSchemas(ctx, p.session, committing.Schemas)
 	if err != nil {
 		return nil, err
@@ -79,8 +76,9 @@ func isSaved(records state.Changes, commit string, schemas []*state.Schema) bool
 	return len(wanted) > 0
 }
 
-// awaitStatements waits for those of a dead run, which the server goes on with. They all name one of its staged tables, or do no harm twice.
+// awaitStatements waits for those of a space's dead runs, which the server goes on with. The schemas must then be read again.
 func awaitStatements(ctx context.Context, p *snapshot, prefix string) error {
+	defer p.session.ForgetSchemas()
 	d, running := p.session.Dialect(), errors.New("one of its statements is still running")
 	waits := retry.WithCappedDuration(5*time.Second, retry.NewExponential(100*time.Millisecond))
 	return backoff.While(ctx, waits, backoff.On(running), func() error {
@@ -143,12 +141,11 @@ func (pub *publication) examineRows(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
-	for id := s.Rows.Before.ID; id != ""; {
-		parent := parents[id]
-		delete(parents, id)
-		id = parent
+	later := maps.Clone(parents)
+	for id := s.Rows.Before.ID; id != ""; id = parents[id] {
+		delete(later, id)
 	}
-	if len(parents) == 0 {
+	if len(later) == 0 {
 		return nil
 	}
 	if !s.Rows.OnlyAdds {
@@ -157,9 +154,9 @@ func (pub *publication) examineRows(ctx context.Context, s *step) error {
 	if s.Rows.Added == "" {
 		return nil
 	}
-	for id, parent := range parents {
-		if _, kept := parents[parent]; s.Rows.Whole || !kept && parent != s.Rows.Before.ID {
-			parent = "" // it may have expired
+	for id, parent := range later {
+		if _, kept := parents[parent]; s.Rows.Whole || !kept {
+			parent = ""
 		}
 		wrote, err := pub.hasWritten(ctx, s, id, parent)
 		if err != nil {

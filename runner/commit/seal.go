@@ -24,11 +24,20 @@ func (pub *publication) seal(ctx context.Context) error {
 			continue
 		}
 		steps[s.Table] = s
+		if s.status == overtaken {
+			pub.protocol.run.Warn("%s may lack an interrupted run's changes, and is not written again until its dataset next runs", s.Table)
+		}
 		if !s.isOnlyWrite(now[s.Table]) {
 			delete(now, s.Table)
 		}
 	}
-	if err := pub.maintain(ctx, now); err != nil {
+	var own []types.TableName
+	for _, record := range pub.records.Saved {
+		if record.Owner && !slices.Contains(own, record.Table) {
+			own = append(own, record.Table)
+		}
+	}
+	if err := maintain(ctx, pub.protocol, own, now); err != nil {
 		return err
 	}
 	known := map[string]plan.Version{}
@@ -101,16 +110,11 @@ func (pub *publication) forgetProgress(ctx context.Context, record *plan.Record)
 	return nil
 }
 
-// maintain compacts those of Quern's tables that many loads have left in small files, and expires their old snapshots.
+// maintain compacts those of some of Quern's tables that many loads have left in small files, and expires their old snapshots.
 // It brings the snapshots up to date, and removes those that someone else has overtaken meanwhile.
-func (pub *publication) maintain(ctx context.Context, now map[types.TableName]state.Snapshot) error {
-	p, d := pub.protocol, pub.protocol.session.Dialect()
-	var tables []types.TableName
-	for _, record := range pub.records.Saved {
-		if snapshot := now[record.Table]; record.Owner && (snapshot.Fragmented || snapshot.Aged) && !slices.Contains(tables, record.Table) {
-			tables = append(tables, record.Table)
-		}
-	}
+func maintain(ctx context.Context, p *snapshot, own []types.TableName, now map[types.TableName]state.Snapshot) error {
+	d := p.session.Dialect()
+	tables := slices.DeleteFunc(slices.Clone(own), func(table types.TableName) bool { return !now[table].Fragmented && !now[table].Aged })
 	err := p.run.each(ctx, len(tables), func(ctx context.Context, i int) error {
 		var statements []plan.Statement
 		table := tree.Table{Name: tables[i]}

@@ -12,6 +12,7 @@ import (
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/execute"
+	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/staging"
 	"github.com/quern-dev/quern/runner/state"
 )
@@ -22,6 +23,8 @@ type snapshot struct {
 	run     Run
 	session execute.Session
 	stored  *staging.Catalog
+	// reconnected is true once the run has lost a session, whose last statement may not have ended.
+	reconnected bool
 }
 
 func (p *snapshot) Isolated() bool { return false }
@@ -31,8 +34,12 @@ func (p *snapshot) CreateMissing(ctx context.Context, session execute.Session, s
 }
 
 func (p *snapshot) Prepare(ctx context.Context, session execute.Session) error {
+	p.reconnected = p.reconnected || p.session != nil && p.session != session
 	p.session, p.stored = session, &staging.Catalog{}
 	session.ForgetSchemas()
+	if err := p.awaitDeadRuns(ctx); err != nil {
+		return err
+	}
 	if err := p.recover(ctx); err != nil {
 		return err
 	}
@@ -44,7 +51,40 @@ func (p *snapshot) Prepare(ctx context.Context, session execute.Session) error {
 
 // prefix starts the names of the space's staged tables. Whoever holds the space's lock knows that no one else needs them.
 func (p *snapshot) prefix() string {
-	return "quern_stage_" + dialects.Digest(p.run.Space, strings.ToLower(p.run.Home))[:8] + "_"
+	return "quern_stage_" + dialects.Digest(p.session.Dialect().Server.Database, p.run.Space, strings.ToLower(p.run.Home))[:8] + "_"
+}
+
+// tagged adds a comment by which a later run can find a statement on the server. Any other that writes names a staged table.
+func (p *snapshot) tagged(sql string) string {
+	if p.session.IsRecording() || sql == "" {
+		return sql
+	}
+	return sql + "\n/* " + p.prefix() + " */"
+}
+
+// staged returns the space's staged tables in some schemas.
+func (p *snapshot) staged(schemas []*state.Schema) (names []types.TableName) {
+	prefix := p.prefix()
+	for _, schema := range schemas {
+		for _, table := range schema.Tables {
+			if strings.HasPrefix(strings.ToLower(table.Name.Name), prefix) {
+				names = append(names, table.Name)
+			}
+		}
+	}
+	return names
+}
+
+// awaitDeadRuns waits for the statements of the space's earlier runs, if those have left anything.
+func (p *snapshot) awaitDeadRuns(ctx context.Context) error {
+	schemas, err := ReadSchemas(ctx, p.session, p.run.Schemas)
+	hasEntries := func(schema *state.Schema) bool {
+		return slices.ContainsFunc(schema.Journal, func(e state.JournalEntry) bool { return e.Space == p.run.Space })
+	}
+	if err != nil || !p.reconnected && p.staged(schemas) == nil && !slices.ContainsFunc(schemas, hasEntries) {
+		return err
+	}
+	return awaitStatements(ctx, p, p.prefix())
 }
 
 // recover finishes what dead runs had committed, and removes what they had not.
@@ -84,22 +124,19 @@ func (p *snapshot) recover(ctx context.Context) error {
 	if err := p.clear(ctx, left); err != nil {
 		return err
 	}
-	var staged []types.TableName
-	for _, schema := range schemas {
-		for _, table := range schema.Tables {
-			if strings.HasPrefix(strings.ToLower(table.Name.Name), p.prefix()) {
-				staged = append(staged, table.Name)
-			}
-		}
-	}
 	if left != nil {
 		p.session.ForgetSchemas() // the entries made some tables seem their datasets'
 	}
-	return p.drop(ctx, staged)
+	return p.drop(ctx, p.staged(schemas))
 }
 
 // resume finishes the publication that an entry has committed. What becomes of that is no failure of this run's.
 func (p *snapshot) resume(ctx context.Context, committing state.JournalEntry) error {
+	if prefix := committing.Table.Name; prefix != p.prefix() { // it is another space's
+		if err := awaitStatements(ctx, p, prefix); err != nil {
+			return err
+		}
+	}
 	pub, err := readPublication(ctx, p, committing)
 	if err != nil {
 		return err
@@ -128,6 +165,7 @@ func (p *snapshot) exec(ctx context.Context, statements ...plan.Statement) error
 }
 
 func (p *snapshot) execOne(ctx context.Context, statement plan.Statement) (rows int64, err error) {
+	statement.SQL = p.tagged(statement.SQL)
 	err = retryConflicts(ctx, func() error {
 		finish := p.run.Log(statement.Purpose, statement.SQL)
 		rows, err = p.session.Exec(ctx, statement)
@@ -197,10 +235,9 @@ func (p *snapshot) Disconnect()                  {}
 type stagedTransaction struct {
 	protocol *snapshot
 	name     string
-	// session is the one that the attempt began on, and area holds its changes. Prefix starts the names of its tables.
+	// session is the one that the attempt began on, and area holds its changes.
 	session execute.Session
 	area    *staging.Area
-	prefix  string
 	// inPlace holds the journal's entries for the statements that could not be staged.
 	inPlace []state.JournalEntry
 	// publication is nil until the attempt commits.
@@ -209,8 +246,8 @@ type stagedTransaction struct {
 
 func (t *stagedTransaction) Begin(context.Context, []types.TableName) error {
 	p := t.protocol
-	t.session, t.prefix, t.inPlace, t.publication = p.session, p.prefix()+dialects.Digest(p.session.NewID())[:6]+"_", nil, nil
-	t.area = staging.New(p.session, p.stored, t.prefix, p.run.Log)
+	t.session, t.inPlace, t.publication = p.session, nil, nil
+	t.area = staging.New(p.session, p.stored, p.prefix()+dialects.Digest(p.session.NewID())[:6]+"_", p.run.Log)
 	return nil
 }
 
@@ -233,6 +270,7 @@ func (t *stagedTransaction) Write(ctx context.Context, dataset string, statement
 			return 0, err
 		}
 	}
+	statement.SQL = p.tagged(statement.SQL)
 	return p.session.Exec(ctx, statement)
 }
 
@@ -258,7 +296,8 @@ func (t *stagedTransaction) Commit(ctx context.Context, end End) error {
 	if err == nil {
 		t.area.Published()
 	} else if !pub.settled {
-		return LostReply{err}
+		return LostReply{err, fault.New(ErrUnknownOutcome, "%v\nSome tables may be published, and whether the run committed cannot be told. "+
+			"If it did, the next run of the space first publishes the rest", err)}
 	}
 	return err
 }
@@ -271,7 +310,19 @@ func (t *stagedTransaction) Complete(ctx context.Context, _ End) error {
 	if err := t.publication.complete(ctx); err != nil {
 		return err
 	}
-	return t.protocol.drop(ctx, t.publication.unpublished(t.area.Made()))
+	if err := t.protocol.drop(ctx, t.publication.unpublished(t.area.Made())); err != nil {
+		return err
+	}
+	// The tables that are written in place have no steps, and no version that a record depends on.
+	var tables []types.TableName
+	for _, e := range t.inPlace {
+		tables = append(tables, e.Table)
+	}
+	now, err := state.ReadSnapshots(ctx, t.protocol.session, t.protocol.run.Log, tables)
+	if err != nil {
+		return err
+	}
+	return maintain(ctx, t.protocol, tables, now)
 }
 
 // Rollback leaves a publication that is not settled, with all that it needs, to the next Prepare.
