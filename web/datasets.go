@@ -16,6 +16,7 @@ type Column struct {
 	Name  string `json:"name"`
 	Type  string `json:"type"`
 	Label string `json:"label,omitempty"`
+	Link  string `json:"link,omitempty" doc:"The address of a web page, in which {name} stands for a column's escaped value."`
 }
 
 type columnDetail struct {
@@ -73,7 +74,7 @@ func getDataset(c *call, in *datasetInput) (datasetDetail, error) {
 	}
 	var columns []Column
 	for _, d := range described.Columns {
-		plain := Column{d.Name, d.Type.String(), languages.pick(d.Label)}
+		plain := Column{d.Name, d.Type.String(), languages.pick(d.Label), dataset.LinkOf(d.Name)}
 		columns = append(columns, plain)
 		answer.Columns = append(answer.Columns, columnDetail{plain, d.Key, d.Description, orEmpty(d.SecureAs), orEmpty(d.Sources)})
 	}

@@ -34,6 +34,8 @@ type rowPage struct {
 	Label        string       `json:"label,omitempty"`
 	Columns      []Column     `json:"columns"`
 	Geolocations geolocations `json:"geolocations,omitempty"`
+	// Links has an entry for each row, if a column has a link: the address for each such column.
+	Links []map[string]string `json:"links,omitempty"`
 }
 
 func getRows(c *call, in *rowsInput) (rowPage, error) {
@@ -60,8 +62,9 @@ func getRows(c *call, in *rowsInput) (rowPage, error) {
 		request.Labels = func(column string, label spec.Label) { labels[column] = languages.pick(label) }
 		return c.version.Rows(c.ctx, dataset, request, func(columns []types.Column, rows types.Stream) (err error) {
 			page.Columns = columnsOf(columns)
+			linker := newLinker(dataset, columns)
 			for i, column := range columns {
-				page.Columns[i].Label = labels[column.Name]
+				page.Columns[i].Label, page.Columns[i].Link = labels[column.Name], linker.links[column.Name].Template.Value
 			}
 			if in.Text {
 				columns = asText(columns)
@@ -69,7 +72,8 @@ func getRows(c *call, in *rowsInput) (rowPage, error) {
 			if after != "" {
 				rows = rowsAfter(after, columns, rows)
 			}
-			page.Rows, more, err = readPage(columns, rows, limit)
+			page.Rows, more, err = readPage(columns, linker.watch(rows), limit)
+			page.Links = linker.addresses[:min(len(linker.addresses), len(page.Rows))]
 			return err
 		})
 	})

@@ -90,6 +90,7 @@ type columnDescription struct {
 	Description string     `json:"description,omitempty"`
 	SecureAs    []string   `json:"secure_as,omitempty"`
 	Sources     []string   `json:"sources"`
+	Link        string     `json:"link,omitempty"`
 }
 
 func (a *app) describe(ctx context.Context, name string) (*description, error) {
@@ -111,7 +112,7 @@ func (a *app) describe(ctx context.Context, name string) (*description, error) {
 		report.Reads = append(report.Reads, upstream.ID())
 	}
 	for _, c := range found.Columns {
-		report.Columns = append(report.Columns, columnDescription{c.Name, c.Type.String(), c.Key, c.Label, c.Description, c.SecureAs, orEmpty(c.Sources)})
+		report.Columns = append(report.Columns, columnDescription{c.Name, c.Type.String(), c.Key, c.Label, c.Description, c.SecureAs, orEmpty(c.Sources), dataset.LinkOf(c.Name)})
 	}
 	for _, location := range dataset.Geolocations {
 		parts := map[string]string{}
@@ -177,6 +178,11 @@ func (a *app) printDescription(d *description) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Geolocations)) {
 		fact("geolocation", name+" ("+pairs(d.Geolocations[name])+")")
+	}
+	for _, column := range d.Columns {
+		if column.Link != "" {
+			fact("link", column.Name+": "+column.Link)
+		}
 	}
 	fact("source changed", d.Changes...)
 	fact("note", d.Notes...)

@@ -26,6 +26,9 @@ type Dataset struct {
 	Writes []Write
 	// ErrorSites are the places where a record error can arise, in order.
 	ErrorSites []steps.Site
+	// Lookups are the joins that must be shown to find one row, and Unknown the given values of the target's unknown member.
+	Lookups []Lookup
+	Unknown []tree.Item
 	// Dates is zero unless the dataset is partitioned.
 	Dates partition.Dates
 	// Fenced is true when the plan might fail on a row that a stand-in's table would never hold. See schemas.Connection.Runnable.
@@ -60,7 +63,7 @@ func Bind(u *unit.Unit, sources *source.Set, options Options) *Dataset {
 	b := &binder{unit: u, sources: sources, options: options}
 	b.pipeline = &steps.Pipeline{Env: u.Env, Host: host{b}, TracksErrors: u.Dataset.ErrorsField.IsSet()}
 	b.bind()
-	return &Dataset{Rows: b.frame, Sources: sources, Writes: b.writes, ErrorSites: b.pipeline.Sites, Dates: b.dates, Fenced: b.fenced()}
+	return &Dataset{Rows: b.frame, Sources: sources, Writes: b.writes, ErrorSites: b.pipeline.Sites, Lookups: b.lookups, Unknown: b.unknown, Dates: b.dates, Fenced: b.fenced()}
 }
 
 // binder is one definition being bound.
@@ -70,9 +73,11 @@ type binder struct {
 	options  Options
 	pipeline *steps.Pipeline
 	// frame is the dataset's rows so far. It is nil until the sources are joined.
-	frame  *rel.Frame
-	writes []Write
-	dates  partition.Dates
+	frame   *rel.Frame
+	writes  []Write
+	dates   partition.Dates
+	lookups []Lookup
+	unknown []tree.Item
 }
 
 func (b *binder) bind() {
@@ -103,6 +108,7 @@ func (b *binder) bind() {
 		b.addColumn(dataset.Partition.As, func() *tree.Expr { return b.frame.Ref(b.frame.Date) })
 	}
 	b.limit()
+	b.unknown = b.bindUnknown()
 }
 
 func (b *binder) addColumn(name spec.Text, value func() *tree.Expr) {

@@ -51,7 +51,7 @@ func (b *binder) joined() *rel.Frame {
 		onlyTests := join.Kind == spec.Semi || join.Kind == spec.Anti
 		for i, in := range b.sources.Inputs {
 			onRight := i >= before
-			in.Optional = in.Optional || join.Kind == spec.Full || join.Kind == spec.Right && !onRight || join.Kind == spec.Left && onRight
+			in.Optional = in.Optional || join.Kind == spec.Full || join.Kind == spec.Right && !onRight || (join.Kind == spec.Left || join.Kind == spec.Lookup) && onRight
 			in.Tested = in.Tested || onRight && onlyTests
 		}
 		frame.Label("joined")
@@ -59,7 +59,15 @@ func (b *binder) joined() *rel.Frame {
 			frame.Match(join.Kind == spec.Semi, other.Relation, on)
 			continue
 		}
-		frame.Join(joinKinds[join.Kind], other.Relation, on)
+		if join.Kind == spec.Lookup {
+			dimension := &lookup{unit: b.unit, join: join, rows: other, stored: other}
+			if inputs := b.sources.Inputs[before:]; len(inputs) == 1 {
+				dimension.stored = inputs[0].Rows
+			}
+			b.lookUp(frame, both, dimension, on)
+		} else {
+			frame.Join(joinKinds[join.Kind], other.Relation, on)
+		}
 		frame.Columns, frame.Order = both.Columns, slices.Concat(frame.Order, other.Order)
 		if other.Errors != 0 {
 			frame.Errors = frame.Define("errors", steps.JoinErrors(frame, frame.Ref(other.Errors)))

@@ -25,6 +25,8 @@ func obstacle(u *unit.Unit, sources *source.Set, work Work, own *load.Load) stri
 		return "it appends every row that it reads"
 	case dataset.Partition != nil:
 		return "the processing dates choose the rows"
+	case own.Confine != nil:
+		return "the values of its partition choose the rows"
 	case own.Feed != nil:
 		return "its rows are copied straight from another connection"
 	case syncs(u):

@@ -107,6 +107,8 @@ func (t timestamps) obstacle() string {
 	switch {
 	case t.unit.Dataset.Partition != nil:
 		return "the processing dates choose the rows"
+	case t.unit.Dataset.PartitionValues != nil:
+		return "the values of its partition choose the rows"
 	case t.work.Rows.MixesRows() != "":
 		return "through " + t.work.Rows.MixesRows() + ", a row that changes or leaves can change rows that have no new stamp"
 	}

@@ -3,6 +3,8 @@ package changes
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/graph"
+	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/unit"
 )
@@ -23,10 +25,17 @@ func undosOf(u *unit.Unit, other *spec.Dataset, through ...*spec.Dataset) (names
 	if u.Failed(err, u.Dataset.Name.Pos) {
 		return nil
 	}
-	for _, table := range u.Graph.Targets(other, connection.Home()) {
-		if target, err := connection.Target(table, other); !u.Failed(err, u.Dataset.Name.Pos) && target.Record.Undone != "" {
-			names = append(names, target.Record.Undone)
+	for i, table := range u.Graph.Targets(other, connection.Home()) {
+		found, err := connection.Find(table)
+		if u.Failed(err, u.Dataset.Name.Pos) {
+			return nil
 		}
+		if i == 0 && found.Existing == nil { // the first is its own
+			if theirs := u.Deferred([]graph.Writer{{Dataset: other, Table: graph.OwnTable(other)}}, u.Dataset.Name.Pos); theirs != nil {
+				found = theirs.Location
+			}
+		}
+		names = append(names, plan.Undos(found.Schema.RecordsOf(found.Name))...)
 	}
 	return names
 }

@@ -53,6 +53,9 @@ func createTable(s *Script, table tree.Table, load Load) *types.Table {
 		createIndexes(s, target, indexes)
 	}
 	defineAmendedTrigger(s, target, load)
+	if target.unknown != nil {
+		newUnknown(s, target, load).add(s)
+	}
 	analyze(s, target)
 	return created
 }

@@ -43,14 +43,19 @@ func lastIdentity(table tree.Table, column types.Column, load Load) *tree.Expr {
 	if load.Existing == nil || !hasColumn(load.Existing, column.Name) {
 		return tree.Int(load.Record.LastIdentity)
 	}
-	stored := &tree.Source{Table: &table, Alias: "numbered"}
-	highest := &tree.Query{Items: []tree.Item{{Name: "highest", Expr: tree.Nullable(tree.Max, column.Type, stored.Column(column))}}, From: stored}
+	highest := HighestIdentity(table, column)
 	for _, row := range load.Ask("find the last identity of "+load.Table.String(), highest) {
 		load.Record.LastIdentity = max(load.Record.LastIdentity, row[0].Int())
 	}
 	recorded := tree.Constant(tree.IntegerType, strconv.FormatInt(load.Record.LastIdentity, 10))
 	// An earlier statement of the run may yet add rows.
 	return tree.New(tree.Greatest, tree.IntegerType, tree.FirstOf(tree.IntegerType, &tree.Expr{Op: tree.Scalar, Type: tree.IntegerType, Query: highest}, recorded), recorded)
+}
+
+// HighestIdentity returns the query for the highest identity that a table has, which is NULL if it has no rows.
+func HighestIdentity(table tree.Table, column types.Column) *tree.Query {
+	stored := &tree.Source{Table: &table, Alias: "numbered"}
+	return &tree.Query{Items: []tree.Item{{Name: "highest", Expr: tree.Nullable(tree.Max, column.Type, stored.Column(column))}}, From: stored}
 }
 
 // numbersRows reports whether new rows need a statement of their own, since a MERGE cannot number them.

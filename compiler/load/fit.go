@@ -13,6 +13,11 @@ import (
 // fit makes sure that no value is cut or rounded on its way into the table, and returns the rows in the table's types.
 // Where the types alone do not show that they fit, the rows are asked, and a column is widened only if some value needs it.
 func fit(e *editor, load Load) incoming {
+	if load.Unknown != nil {
+		member := load
+		member.Rows, member.Recent = OneRow(e.script.Fields, load.Unknown), nil
+		widenColumns(e, member)
+	}
 	changedKind := widenColumns(e, load)
 	// The engine has converted the old rows its own way, so that any of them may now differ.
 	if changedKind && load.Recent != nil {

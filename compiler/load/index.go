@@ -39,7 +39,7 @@ func planIndexes(s *Script, t *target, load Load) (changes indexChanges) {
 	var wanted []dialects.Index
 	load.Record.KeyIndex = ""
 	if indexesKey(d, load) {
-		index := nameIndex(d, load, "key", Pick(t.columns, t.key), d.HasUniqueIndexes() && t.history == nil)
+		index := nameIndex(d, load, "key", Pick(t.columns, t.key), d.HasUniqueIndexes() && t.history == nil && t.unknown == nil)
 		if servesAsKey(table, previous, index) {
 			index.Name = previous
 		}

@@ -41,6 +41,10 @@ type Load struct {
 	Tracker Tracker
 	// Keeper, if set, keeps what it writes.
 	Keeper Keeper
+	// Unknown holds the given values of the target's unknown member.
+	Unknown []tree.Item
+	// Confine, if set, returns the only region of the table that the load may change.
+	Confine func(Comparison) Narrowed
 	// Dates is nil unless the rows have a column for their processing date.
 	Dates *Dates
 	Now   time.Time
@@ -60,13 +64,16 @@ type Load struct {
 func Replaces(option spec.Option) bool { return option == spec.Delete || option == spec.Truncate }
 
 // Mirrors reports whether the table ends up holding just the load's rows.
-func (l *Load) Mirrors() bool {
+func (l *Load) Mirrors() bool { return l.rebuildable() && l.Target.Unknown == nil }
+
+// rebuildable reports whether the table's rows follow from the load's and its settings alone.
+func (l *Load) rebuildable() bool {
 	option := l.Target.Option
-	return l.Dates == nil && (Replaces(option) || option == spec.AppendUpdateDelete || option == spec.View)
+	return l.Dates == nil && l.Confine == nil && (Replaces(option) || option == spec.AppendUpdateDelete || option == spec.View)
 }
 
 // Accumulates reports whether a target holds rows that exist nowhere else. Any other is a mirror of its sources.
-func (l *Load) Accumulates() bool { return !l.Record.Owner || !l.Mirrors() }
+func (l *Load) Accumulates() bool { return !l.Record.Owner || !l.rebuildable() }
 
 func changesTable(statement plan.Statement) bool {
 	return statement.Kind == plan.Write || statement.Kind == plan.Define

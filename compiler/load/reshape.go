@@ -54,8 +54,14 @@ func reshape(s *Script, table tree.Table, load Load, previous *plan.Record) (*ta
 		defineAmendedTrigger(s, target, load)
 	}
 	// This comes last, since not every engine alters a table that the transaction has updated.
+	open(load, target.definition, editor.dropped, editor.converted)
+	if target.unknown != nil {
+		alignUnknown(s, target, load, len(s.Statements) > editor.first)
+	}
+	if load.Confine != nil {
+		target.tracker = confined{target.tracker, load.Confine}
+	}
 	if load.Keeper != nil {
-		open(load, target.definition, editor.dropped, editor.converted)
 		target.tracker = &keeping{Tracker: target.tracker, script: s, target: target, load: load}
 	}
 	if !Replaces(target.option) && emptied != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 // StandIn returns the plan of the rows and columns that a table will have after a load into it from empty.
-func StandIn(rows *rel.Frame, table *types.Table, target spec.Target) *rel.Node {
+func StandIn(rows *rel.Frame, table *types.Table, target spec.Target, unknown []tree.Item) *rel.Node {
 	rows = rows.Fork()
 	validFrom, _, isCurrent := target.History.Columns()
 	items := make([]tree.Item, len(table.Columns))
@@ -35,5 +35,13 @@ func StandIn(rows *rel.Frame, table *types.Table, target spec.Target) *rel.Node 
 		}
 		items[i] = tree.Item{Name: column.Name, Expr: value}
 	}
-	return rows.Output(items...)
+	if target.Unknown == nil {
+		return rows.Output(items...)
+	}
+	rows.Columns, rows.Date, rows.Errors = nil, 0, 0
+	for _, item := range items {
+		rows.Put(item.Name, rows.Define(item.Name, item.Expr))
+	}
+	all := rel.UnionFrames("with_unknown", rows, OneRow(rows.Fields, UnknownMember(target, unknown)))
+	return all.Output(all.Items()...)
 }

@@ -51,6 +51,8 @@ type target struct {
 	amendedDate string
 	cleared     []types.Column
 	filler      filler
+	// unknown is the identity of a table that has an unknown member, and otherwise nil.
+	unknown *types.Column
 	// history is nil for any other option.
 	history *history
 	// dates is nil unless the rows have a processing date, whose position among the columns is date.
@@ -81,6 +83,12 @@ func newTarget(d *dialects.Dialect, table tree.Table, definition *types.Table, l
 		slices.ContainsFunc(load.Existing.Keys, func(unique []string) bool { return !slices.ContainsFunc(unique, outsideKey) })
 	if load.Target.AmendedDate != "" {
 		t.amendedDate = columnOf(definition, load.Target.AmendedDate).Name
+	}
+	if load.Target.Unknown != nil {
+		t.unknown = new(columnOf(definition, load.Target.Identity))
+		if t.option == spec.Truncate {
+			t.option = spec.Delete
+		}
 	}
 	if t.option == spec.History {
 		t.history = newHistory(definition, load)
@@ -116,21 +124,29 @@ func (t *target) current(s *Script) *rel.Frame {
 	if t.history != nil {
 		columns = append(slices.Clip(columns), t.history.columns()...)
 	}
+	shown := len(columns)
+	if t.unknown != nil {
+		columns = append(slices.Clip(columns), *t.unknown)
+	}
 	rows := t.scan(s, "target", columns)
 	rows.Filter(t.inScope(func(column types.Column) *tree.Expr { return valueNamed(rows, column.Name) }))
+	rows.Columns = rows.Columns[:shown]
 	return rows
 }
 
 // inScope returns the condition for the table's rows that the load answers for, or nil for all.
 func (t *target) inScope(read func(types.Column) *tree.Expr) *tree.Expr {
-	var current, dated *tree.Expr
+	var current, dated, known *tree.Expr
+	if t.unknown != nil {
+		known = IsKnown(read(*t.unknown))
+	}
 	if t.history != nil {
 		current = tree.Test(tree.IsNull, read(t.history.to))
 	}
 	if t.dates != nil {
 		dated = OnDays(read(t.columns[t.date]), t.dates.All)
 	}
-	return tree.AllOf(current, dated)
+	return tree.AllOf(current, dated, known)
 }
 
 // assignments pairs the table's columns with values, in the rows' order.

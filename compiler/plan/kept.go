@@ -17,3 +17,13 @@ type Kept struct {
 func (r *Record) IsKept() bool {
 	return strings.HasPrefix(strings.ToLower(r.Table.Name), "quern_undo_")
 }
+
+// Undos names the last undo in each of some records that has had one.
+func Undos(records []*Record) (names []string) {
+	for _, record := range records {
+		if record.Undone != "" {
+			names = append(names, record.Undone)
+		}
+	}
+	return names
+}

@@ -83,6 +83,10 @@ type Record struct {
 	Rewound bool `json:"rewound,omitempty"`
 	// Overwritten lists the appended files that have been seen to get wholly new rows.
 	Overwritten []string `json:"overwritten,omitempty"`
+	// Grants holds the grantees that the project has asked for, by privilege.
+	Grants map[string][]string `json:"grants,omitempty"`
+	// Comments holds a digest of each comment that has been set, by lower-case column name. The table's own has the empty name.
+	Comments map[string]string `json:"comments,omitempty"`
 	// Commit names the transaction that wrote the record, so that a lost reply to COMMIT can be settled.
 	Commit string `json:"commit,omitempty"`
 

@@ -139,6 +139,8 @@ func (p *planner) work(own pendingLoad, derived bool) changes.Work {
 func (p *planner) ownLoad() (own pendingLoad, transitory *schemas.Transitory) {
 	dataset := p.unit.Dataset
 	own = p.loadOf(p.bound.Rows, dataset.Target, dataset.Key)
+	own.Unknown = p.bound.Unknown
+	p.partitionByValues(&own)
 	own.own, own.Transitory = true, dataset.Transitory && !p.unit.Options.KeepTransitory
 	if dataset.Target.Option == spec.View && p.sources.Tables.Deferred && p.unit.Dialect.ViewsBlockChanges() {
 		own.Target.Option = spec.Delete
@@ -200,7 +202,7 @@ func (p *planner) otherLoads() (loads []pendingLoad) {
 func (p *planner) definition() string {
 	dataset, target := p.unit.Dataset, p.unit.Dataset.Target
 	texts := []string{p.script.Select(p.bound.Rows.Select()), string(target.Option), target.Identity, target.AmendedDate, target.Effective.Value}
-	for _, list := range slices.Concat([][]spec.Text{dataset.Key, target.Track}, target.Indexes) {
+	for _, list := range slices.Concat([][]spec.Text{slices.Concat(dataset.PartitionValues, dataset.Key), target.Track}, target.Indexes) {
 		for _, name := range list {
 			texts = append(texts, name.Value)
 		}

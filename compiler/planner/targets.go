@@ -45,12 +45,14 @@ func (p *planner) load(pending pendingLoad) {
 	before := *at.Record
 	if pending.own {
 		before = p.unit.Previous
+		p.guardLookups()
 		defer undo.Expire(p.unit, p.script, p.Plan)
 	}
 	keeper := undo.NewKeeper(p.unit, p.script, pending.Load, before)
 	if keeper != nil {
 		pending.Keeper = keeper
 	}
+	first := len(p.script.Statements)
 	table := p.script.Load(pending.Load)
 	if table == nil {
 		return
@@ -66,6 +68,8 @@ func (p *planner) load(pending pendingLoad) {
 	}
 	at.Record.Shape, at.Record.Recipe, at.Record.Environment = p.unit.Dataset.Shape, recipe, environment
 	if pending.own {
+		p.administer(table, at.Record, first)
+		p.checkLinks(at.Record)
 		p.unit.Previous.Checks = at.Record.Checks
 	}
 	p.noteLoad(pending, at, table)
@@ -102,7 +106,7 @@ func (p *planner) noteLoad(pending pendingLoad, at schemas.Target, table *types.
 	if awaitsRun && !p.unit.Options.InRun {
 		p.unit.SetStandIn(at.Name, &schemas.StandIn{
 			Table: readable, Transitory: pending.own && p.unit.Dataset.Transitory, Missing: at.Existing == nil,
-			Plan: func() *rel.Node { return load.StandIn(pending.unstaged, readable, target) },
+			Plan: func() *rel.Node { return load.StandIn(pending.unstaged, readable, target, pending.Unknown) },
 		})
 	}
 }

@@ -28,7 +28,7 @@ func DirectCopy(s *Set, rows *rel.Frame) *Direct {
 	}
 	in, l := s.Inputs[0], s.Landings.All[0]
 	streamsWhole := l.remote != nil && l.Existing == nil && in.Source.Sync.Mode == spec.SyncFull && in.Source.Steps == nil
-	looksAtRows := dataset.Rejects.IsSet() || dataset.Partition != nil || dataset.Transitory || dataset.Limit != nil || dataset.Steps != nil
+	looksAtRows := dataset.Rejects.IsSet() || dataset.Partition != nil || dataset.PartitionValues != nil || dataset.Transitory || dataset.Limit != nil || dataset.Steps != nil
 	if !streamsWhole || load.FillsColumns(u.Dialect, dataset.Target) || !load.Replaces(dataset.Target.Option) || looksAtRows || len(rows.Columns) == 0 {
 		return nil
 	}

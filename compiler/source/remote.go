@@ -233,7 +233,7 @@ func (r *Remote) feed(columns []types.Column, scratch bool) (*plan.Feed, error) 
 func (r *Remote) prepare(script *load.Script, columns []types.Column) {
 	feed, _ := r.feedOf(r.rows(columns))
 	record := r.landing.Record
-	definition := dialects.Digest(append([]string{feed.Connection, feed.Query, r.in.Source.Sync.Timestamp.Value}, undoneKey(r.found.records)...)...)
+	definition := dialects.Digest(append([]string{feed.Connection, feed.Query, r.in.Source.Sync.Timestamp.Value}, plan.Undos(r.found.records)...)...)
 	r.same = record.Definition == definition && !r.unit.Options.FullRefresh
 	record.Definition = definition
 	if !r.same {

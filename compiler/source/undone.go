@@ -22,15 +22,6 @@ func UnmarkPushed(script *load.Script, pushed *types.Table, marked time.Time) {
 	if err != nil {
 		script.Mistakes.Add(script.Pos, "%v", err)
 	}
-	script.Add(plan.Statement{Purpose: "mark the run's pushed rows as new", SQL: sql})
-}
-
-// undoneKey returns what changes with each undo of one of some records' tables. It has no texts if there has been none.
-func undoneKey(records []*plan.Record) (texts []string) {
-	for _, record := range records {
-		if record.Undone != "" {
-			texts = append(texts, record.Undone)
-		}
-	}
-	return texts
+	// Where no rollback would put the marks back, this waits for the commit.
+	script.Add(plan.Statement{Purpose: "mark the run's pushed rows as new", SQL: sql, Deferred: script.Dialect.Publishing != nil})
 }

@@ -46,8 +46,12 @@ type Dataset struct {
 	Key       []Text
 	Target    Target
 	Partition *Partition
-	Checks    []Check
-	Tests     []*Test
+	// PartitionValues is set, in place of Partition, for a partition by the values of some columns.
+	PartitionValues []Text
+	Grants          Grants
+	Links           []Link
+	Checks          []Check
+	Tests           []*Test
 	// Rejects names the table for rejected rows, and ErrorsField the column for each row's errors.
 	Rejects, ErrorsField Text
 	Escalation           *Escalation
@@ -183,13 +187,14 @@ type JoinKind string
 
 // The joins.
 const (
-	Inner JoinKind = "inner"
-	Left  JoinKind = "left"
-	Right JoinKind = "right"
-	Full  JoinKind = "full"
-	Cross JoinKind = "cross"
-	Semi  JoinKind = "semi"
-	Anti  JoinKind = "anti"
+	Inner  JoinKind = "inner"
+	Left   JoinKind = "left"
+	Right  JoinKind = "right"
+	Full   JoinKind = "full"
+	Cross  JoinKind = "cross"
+	Semi   JoinKind = "semi"
+	Anti   JoinKind = "anti"
+	Lookup JoinKind = "lookup"
 )
 
 // Join adds a source. On is absent only for Cross.
@@ -197,6 +202,8 @@ type Join struct {
 	Kind   JoinKind
 	Source *Source
 	On     Text
+	// At is the time at which a Lookup finds a version.
+	At Text
 }
 
 // Field is one entry of `fields`, in any of its three forms.
@@ -265,6 +272,8 @@ type Target struct {
 	Identity, AmendedDate string
 	Indexes               [][]Text
 	PartitionedBy         []PartitionTerm
+	// Unknown is nil for a table with no unknown member.
+	Unknown *Unknown
 	// Permanent asks for the engine's backups, even of a table that a run could make again.
 	Permanent bool
 	// Effective and Track belong to History.
@@ -296,6 +305,8 @@ func (h HistorySettings) Columns() (from, to, current string) {
 // Partition loads a dataset one processing date at a time.
 type Partition struct {
 	By, As Text
+	// values is what the reader moves to Dataset.PartitionValues.
+	values []Text
 	// Days is at least 1.
 	Days, Offset int
 	// Ending is the zero time when the window ends on the processing date.

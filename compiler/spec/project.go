@@ -122,6 +122,8 @@ type Space struct {
 	Undo time.Duration
 	// Before and After are statements in the engine's own SQL, which go around the datasets of a run.
 	Before, After []Text
+	// Grants are for every dataset's table.
+	Grants Grants
 	// OnFailure is told when a run of the space fails.
 	OnFailure *Recipients
 	// Datasets are in file order: those of its own file, then those of its folder by path.

@@ -32,7 +32,15 @@ var datasetForm = object("a dataset", Dataset{Enabled: true, Shared: true, Disco
 	optional("depends_on", "Further datasets that must run first.", list(name), func(d *Dataset, v []Text) { d.DependsOn = v }),
 	optional("native_where", "A condition in the engine's own SQL.", expression, func(d *Dataset, v Text) { d.NativeWhere = v }),
 	optional("discover_columns", "False keeps every column what it was at the first run.", boolean, func(d *Dataset, v bool) { d.DiscoverColumns = v }),
-	optional("partition", "Loads one processing date at a time.", pointerTo(partitionForm), func(d *Dataset, v *Partition) { d.Partition = v }),
+	optional("partition", "Loads one processing date at a time, or only the values of some columns that the rows have.", pointerTo(partitionForm), func(d *Dataset, v *Partition) {
+		if v != nil && v.values != nil {
+			d.PartitionValues = v.values
+		} else {
+			d.Partition = v
+		}
+	}),
+	optional("grants", "Who has which privilege on the table, beside the space's grants.", grantsForm, func(d *Dataset, v Grants) { d.Grants = v }),
+	optional("links", "For some columns, the address of a web page, in which {name} stands for a column's value.", linksForm, func(d *Dataset, v []Link) { d.Links = v }),
 	optional("rejects", "A table for the last run's rejected rows.", expanded, func(d *Dataset, v Text) { d.Rejects = v }),
 	optional("errors_field", "A column for each row's errors.", name, func(d *Dataset, v Text) { d.ErrorsField = v }),
 	optional("export", "A file or object that the rows are written to after each commit.", exportForm, func(d *Dataset, v Setting) { d.Export = v }),
@@ -91,7 +99,7 @@ func checkLoad(r *reader, d *Dataset, target, dataset *node) {
 	if option == View && d.Transitory {
 		r.fail(dataset.position("transitory"), "a view cannot be transitory").WithHint("remove transitory, or choose another option")
 	}
-	if option == View && d.Partition != nil {
+	if option == View && (d.Partition != nil || d.PartitionValues != nil) {
 		r.fail(dataset.position("partition"), "a view cannot have a partition").WithHint("remove partition, or choose another option")
 	}
 	// Without a valid option or key, the option here is only a guess.
@@ -114,9 +122,10 @@ var windowForm = object("a window", Partition{Days: 1},
 	endingKey,
 )
 
-var partitionForm = object("a partition", Partition{Days: 1},
-	required("by", "The source's date or timestamp column.", name, func(p *Partition, v Text) { p.By = v }),
-	required("as", "The column that gets the processing date.", name, func(p *Partition, v Text) { p.As = v }),
+var partitionForm = then(object("a partition", Partition{Days: 1},
+	optional("values", "Columns within each of whose values the option applies, in place of processing dates.", columns, func(p *Partition, v []Text) { p.values = v }),
+	optional("by", "The source's date or timestamp column.", name, func(p *Partition, v Text) { p.By = v }),
+	optional("as", "The column that gets the processing date.", name, func(p *Partition, v Text) { p.As = v }),
 	optional("window", "The days read for each processing date.", windowForm, func(p *Partition, v Partition) {
 		p.Days, p.Offset = v.Days, v.Offset
 		if !v.Ending.IsZero() {
@@ -124,7 +133,17 @@ var partitionForm = object("a partition", Partition{Days: 1},
 		}
 	}),
 	endingKey,
-)
+), func(r *reader, n *node, partition Partition) Partition {
+	if n.find("values") != nil && len(n.entries) > 1 {
+		r.fail(n.position("values"), "a partition by values takes no other key").WithHint("keep values, or by and as for processing dates")
+	}
+	for _, key := range []string{"by", "as"} {
+		if r.lacks(n, "values") && r.lacks(n, key) {
+			r.fail(n.text.Pos, "a partition needs the key %q", key)
+		}
+	}
+	return partition
+})
 
 var escalationForm = then(object("an escalation", Escalation{}, append(
 	embedded(func(e *Escalation) *Recipients { return &e.Recipients }, recipientKeys),

@@ -177,6 +177,7 @@ var joinKinds = []key[joinDraft]{
 	joinKey(Cross, "Pairs every row with every row."),
 	joinKey(Semi, "Keeps the rows that have a match, and adds no columns."),
 	joinKey(Anti, "Keeps the rows that have no match, and adds no columns."),
+	joinKey(Lookup, "Finds the one row that matches, or else the unknown member or NULLs."),
 }
 
 var joinKindNames = namesOf(joinKinds)
@@ -185,6 +186,7 @@ var joinKindNames = namesOf(joinKinds)
 var joinForm = then(object("a join", joinDraft{}, slices.Concat(joinKinds, []key[joinDraft]{
 	optional("as", "The joined source's alias.", name, func(j *joinDraft, v Text) { j.alias = v }),
 	optional("on", "The condition on which rows match.", expression, func(j *joinDraft, v Text) { j.On = v }),
+	optional("at", "For a lookup in a history: the time at which the version held.", expression, func(j *joinDraft, v Text) { j.At = v }),
 })...), func(r *reader, n *node, join joinDraft) []Join {
 	kind := r.oneOf(n, "a join", joinKindNames)
 	if kind == nil || join.Source == nil {
@@ -194,6 +196,9 @@ var joinForm = then(object("a join", joinDraft{}, slices.Concat(joinKinds, []key
 		r.fail(n.position("on"), "a cross join takes no condition").WithHint("remove on, or use inner")
 	} else if join.Kind != Cross && r.lacks(n, "on") {
 		r.fail(kind.key.Pos, "this join needs the key %q", "on").WithHint("add on: a.id = b.id, or use cross for every pair of rows")
+	}
+	if join.Kind != Lookup && join.At.IsSet() {
+		r.fail(n.position("at"), "at applies only to a lookup")
 	}
 	if join.alias.IsSet() {
 		if inner := join.Source.Alias; inner.IsSet() && inner.Value != join.alias.Value {

@@ -60,7 +60,9 @@ var targetForm = either(scalarNode,
 	}),
 	then(object("a target", Target{}, append([]key[Target]{
 		optional("table", "The table, or schema.table. The default is the dataset's name.", expanded, func(t *Target, v Text) { t.Table = v }),
-	}, loadKeys...)...), func(_ *reader, _ *node, target Target) Target {
+		optional("unknown", "The values of a row whose identity is -1, which no load removes and a lookup falls back on.", unknownForm, func(t *Target, v *Unknown) { t.Unknown = v }),
+	}, loadKeys...)...), func(r *reader, n *node, target Target) Target {
+		checkUnknown(r, n, target)
 		target.Explicit = target.Table.IsSet() && target.Option != ""
 		return target
 	}),

@@ -71,6 +71,10 @@ func (k *Keeper) Change(scope load.Scope, write func()) {
 		}
 		return weighted(rows, tree.Int(weight))
 	}
+	if len(*k.script.Mistakes) > 0 { // the table may lack a column of the scope
+		write()
+		return
+	}
 	if scope.Touched != nil && scope.Touched.Counts != nil {
 		some = &plan.Condition{Plus: scope.Touched.Counts, Meaning: "there are changes"}
 	}
@@ -182,7 +186,7 @@ func (k *Keeper) document(schema *schemas.Cache, own bool) document {
 	u, l := k.unit, k.load
 	entry := document{
 		Run: u.Options.Run.ID, Turn: u.Options.Run.NextTurn(), Own: own, Created: l.Existing == nil, Altered: k.altered,
-		AmendedDate: l.Target.AmendedDate, Before: progressOf(&k.before),
+		Identity: l.Target.Identity, AmendedDate: l.Target.AmendedDate, Before: progressOf(&k.before),
 	}
 	if l.Target.Option.Keyed() {
 		for _, column := range load.Pick(l.Rows.Columns, l.Key) {
@@ -244,5 +248,5 @@ func progressOf(record *plan.Record) *plan.Record {
 // setProgress copies what says how far a dataset has got in its sources.
 func setProgress(record, from *plan.Record) {
 	record.Definition, record.Discovered, record.Watermarks, record.Files = from.Definition, from.Discovered, from.Watermarks, from.Files
-	record.LastDate, record.Partitions = from.LastDate, from.Partitions
+	record.LastDate, record.Partitions, record.Recipe = from.LastDate, from.Partitions, from.Recipe
 }

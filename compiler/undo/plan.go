@@ -11,6 +11,7 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -87,7 +88,11 @@ func (h *History) planTable(table *Table, name string) error {
 		p.Notes = append(p.Notes, notesOf(entry)...)
 	}
 	for _, dataset := range slices.Sorted(maps.Keys(earliest)) {
-		p.Records = append(p.Records, rewound(found.Schema.Record(target.Name, dataset), earliest[dataset].Before, target, name))
+		record := rewound(found.Schema.Record(target.Name, dataset), earliest[dataset].Before, target, name)
+		if err := h.noteLastIdentity(record, target, table.Entries[0].Identity); err != nil {
+			return err
+		}
+		p.Records = append(p.Records, record)
 		if earliest[dataset].Own {
 			p.Records = append(p.Records, h.syncedCopies(dataset)...)
 		}
@@ -104,6 +109,19 @@ func notesOf(entry *Entry) (notes []string) {
 		notes = append(notes, fmt.Sprintf("run %d dropped or converted a column of %s, and that stays as it is", entry.Run, entry.Table))
 	}
 	return notes
+}
+
+// noteLastIdentity keeps the identities of the undone rows from being given out again, on an engine where loads number the rows.
+func (h *History) noteLastIdentity(record *plan.Record, table *types.Table, identity string) error {
+	i, script := load.FindColumn(table.Columns, identity), h.newScript("")
+	if i < 0 || script.Dialect.Identity != nil {
+		return nil
+	}
+	result, err := h.connection.Ask("find the last identity of "+table.Name.String(), script.Select(load.HighestIdentity(tree.Table{Name: table.Name}, table.Columns[i])), nil)
+	for _, row := range result.Rows {
+		record.LastIdentity = max(record.LastIdentity, row[0].Int())
+	}
+	return err
 }
 
 // unmarkPushed makes the rows that a load took from its push source new again.

@@ -47,8 +47,9 @@ type document struct {
 	Own     bool `json:"own,omitempty"`
 	Created bool `json:"created,omitempty"`
 	Altered bool `json:"altered,omitempty"`
-	// Key and AmendedDate name columns of the table.
+	// Key, Identity and AmendedDate name columns of the table.
 	Key         []string `json:"key,omitempty"`
+	Identity    string   `json:"identity,omitempty"`
 	AmendedDate string   `json:"amended_date,omitempty"`
 	// Pushed is the mark that the run gave to pushed rows, in microseconds since 1970.
 	Pushed int64 `json:"pushed,omitempty"`
