@@ -98,7 +98,7 @@ func (g googleStore) send(ctx context.Context, path string, query url.Values, co
 				request.Body = io.NopCloser(io.NewSectionReader(content, 0, content.Size()))
 			}
 		}
-		reply, err = g.client.Do(request) //nolint:bodyclose // the caller closes it
+		reply, err = g.client.Do(request)
 		if err != nil || reply.StatusCode == http.StatusOK {
 			return err
 		}

@@ -19,9 +19,8 @@ import (
 type sheetWriter struct {
 	book    *excelize.File
 	columns []types.Column
-	// styles holds each column's, by which a number shows as a date or with its decimals. header is that of the names.
+	// styles holds each column's, by which a number shows as a date or with its decimals.
 	styles []int
-	header int
 }
 
 func writeWorkbook(out io.Writer, columns []types.Column, rows types.Stream) (count int64, err error) {
@@ -64,7 +63,7 @@ func (w *sheetWriter) start() (*excelize.StreamWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.header, err = w.book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
+	bold, err := w.book.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +77,7 @@ func (w *sheetWriter) start() (*excelize.StreamWriter, error) {
 		if err := errors.Join(err, sheet.SetColWidth(i+1, i+1, float64(width))); err != nil {
 			return nil, err
 		}
-		w.styles, names = append(w.styles, style), append(names, excelize.Cell{StyleID: w.header, Value: column.Name})
+		w.styles, names = append(w.styles, style), append(names, excelize.Cell{StyleID: bold, Value: column.Name})
 	}
 	err = sheet.SetPanes(&excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"})
 	return sheet, errors.Join(err, sheet.SetRow("A1", names))

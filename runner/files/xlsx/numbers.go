@@ -139,7 +139,7 @@ func (f numberFormat) moment(days float64, is1904 bool) Cell {
 		millis += millisPerDay
 	}
 	at := time.UnixMilli(millis - daysTo1970*millisPerDay).UTC()
-	if millis%millisPerDay == 0 && !(f.date && f.clock) {
+	if millis%millisPerDay == 0 && (!f.date || !f.clock) {
 		return Cell{at.Format(types.DateLayout), Moment}
 	}
 	return Cell{at.Format(types.TimestampLayout), Moment}
