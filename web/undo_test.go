@@ -18,7 +18,7 @@ func TestUndo(t *testing.T) {
 	first, second, third := s.run("kept").ID, s.run("kept").ID, s.run("kept").ID
 	s.get(space+"/undo").has(fmt.Sprintf(`"runs":[{"id":%d,`, third), `"removes":3,"restores":0`, fmt.Sprintf(`"earlier":[%d,%d]`, second, first))
 
-	page := parse[changesPage](s.get(space + "/datasets/days/changes?limit=2").has(`"quern_side":"after"`, "2024-01-02").lacks("2024-01-03"))
+	page := parse[changesPage](s.get(space+"/datasets/days/changes?limit=2").has(`"quern_side":"after"`, "2024-01-02").lacks("2024-01-03"))
 	s.get(*page.Next).has("2024-01-03", `"next":null`).lacks("2024-01-02")
 
 	s.expect(409, "POST "+space+"/undo", asJSON(undoOptions{From: second, Through: second}))

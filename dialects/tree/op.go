@@ -35,6 +35,8 @@ const (
 	WrittenSince Op = "written_since"
 	// RowHash is a number from 0 up to 2^64 that depends on every bit of its arguments, NULLs included.
 	RowHash Op = "row_hash"
+	// Fingerprint is such a number too, which may be negative. Every engine has it, even where it is too slow to find changes by.
+	Fingerprint Op = "fingerprint"
 )
 
 // Logic and comparison.
