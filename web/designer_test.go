@@ -295,3 +295,32 @@ func TestEditingTheFilesInASpacesFolder(t *testing.T) {
 		d.runWell("work")
 	})
 }
+
+func TestNestedStepsAndARename(t *testing.T) {
+	inWork(t, func(d *designing) {
+		d.runWell("work")
+		d.choose("Add a step", "if")
+		d.addCondition("Add a condition of step 2", "code", "is one of", "4, it's")
+		d.choose("Add a step of then of step 2", "set")
+		d.fill("Name of set 1 of step 1 of then of step 2", "odd")
+		d.fill("Value of set 1 of step 1 of then of step 2", "true")
+		d.click("Settings of field 3")
+		d.click("Other form of criteria in field 3")
+		d.fill("Criteria 1 in field 3", "1")
+		d.fill("Criteria 2 in field 3", "2")
+		d.press(".pane button", "Rename")
+		d.typeInto("[name=dataset]", "items")
+		d.confirm("Rename")
+		d.apply()
+		d.hasFile(workFile, changed(work, "lines:", "items:", "- quantity\n", "- quantity: {criteria: [1, 2]}\n", "# for now\n",
+			"# for now\n      - if: code in ('4', 'it''s')\n        then:\n          - set: {odd: true}\n")+"    was: lines\n")
+		d.runWell("work")
+		d.get("/api/v1/spaces/work/datasets/items").has(`"row_count":4,`, `"name":"odd"`)
+
+		d.press(".pane button", "Remove")
+		d.confirm("Remove")
+		d.see(".form", "No datasets")
+		d.click("Undo")
+		d.see(named("Dataset"), "items")
+	})
+}

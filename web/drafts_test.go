@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/quern-dev/quern/web/designer"
+	"github.com/quern-dev/quern/web/live"
 )
 
 func TestAnInvalidEditHoldsBackOnlyItsOwnFile(t *testing.T) {
@@ -101,4 +104,67 @@ func TestEditsInASpacesFolder(t *testing.T) {
 	s.must(os.RemoveAll(filepath.Join(s.dir, "spaces/codes")))
 	s.await("/api/v1/project", `"mistakes":[]`)
 	s.get("/api/v1/spaces/codes").lacks(".sql")
+}
+
+func TestWhatASaveMayBreak(t *testing.T) {
+	s := newSite(t, "")
+	s.write("spaces/gone.yaml", "datasets: {lost: {from: nowhere}}\n")
+	s.start()
+	save := func(status int, space, path, text string, force bool) reply {
+		s.Helper()
+		change, before := live.Change{Path: path, Text: text}, s.get("/api/v1/spaces/"+space+"/files")
+		for _, file := range parse[fileList](before).Files {
+			if file.Path == path {
+				change.Revision = file.Revision
+			}
+		}
+		answer := s.expect(status, "PUT /api/v1/spaces/"+space+"/files", asJSON(fileChanges{[]live.Change{change}, force}))
+		if written := s.get("/api/v1/spaces/"+space+"/files").body != before.body; written != (status == http.StatusOK) {
+			s.Fatalf("a reply of %d, and written is %v", status, written)
+		}
+		return answer
+	}
+	const broken = "datasets: {d: {from: orders, fields: [{n: 'round(price * , 2)'}]}}"
+	save(422, "codes", "spaces/codes.yaml", broken, true).has("unexpected")
+	save(422, "fresh", "spaces/fresh.yaml", broken, true)
+	save(422, "codes", "spaces/codes/q.sql", "select nothing from orders", true).has("spaces/codes/q.sql")
+	save(424, "codes", "spaces/codes/twin.yaml", "datasets: {twin: {from: orders, target: people}}", false).has("spaces/sales.yaml")
+	save(200, "codes", "spaces/codes/q.sql", "select id from numbers", false)
+	save(422, "codes", "spaces/codes.yaml", "datasets: {}", true).has("spaces/codes/q.sql")
+
+	// A space that does not work can be mended bit by bit, and stops no other from being saved.
+	save(200, "gone", "spaces/gone.yaml", "# moved down\n"+s.read("spaces/gone.yaml"), false)
+	save(424, "gone", "spaces/gone/more.yaml", broken, false).has("unexpected").lacks("nowhere")
+	save(200, "gone", "spaces/gone/more.yaml", broken, true)
+	save(422, "gone", "spaces/gone/more.yaml", "datasets: [", true)
+
+	for _, path := range []string{"quern.yaml", "spaces/sales.yaml", "spaces/codes/../../x.sql", "spaces/codes/.hidden.sql", "spaces/codes/notes.txt"} {
+		save(400, "codes", path, "", true)
+		s.expect(404, "GET /api/v1/spaces/codes/file?path="+path, "")
+	}
+	save(400, "fresh", "spaces/fresh/q.sql", "select 1 as n", false).has("spaces/fresh.yaml")
+}
+
+func TestASaveThatCannotBeChecked(t *testing.T) {
+	s := newSite(t, "")
+	s.write("other.duckdb", "this is no database")
+	s.write("quern.yaml", s.read("quern.yaml")+"connections: {other: 'duckdb:other.duckdb'}\n")
+	changes := fileChanges{Files: []live.Change{{Path: "spaces/far.yaml", Text: "connection: other\ndatasets: {d: {from: t}}"}}}
+	s.start().expect(424, "PUT /api/v1/spaces/far/files", asJSON(changes)).has("cannot be checked")
+	changes.Force = true
+	s.expect(200, "PUT /api/v1/spaces/far/files", asJSON(changes))
+	s.expect(200, "PUT /api/v1/spaces/near/file", `{"text": "datasets: {near: {from: orders}}"}`)
+}
+
+func TestTheColumnsOfADraftCallNoNewURL(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a URL was called as it was typed") }))
+	defer api.Close()
+	s := newSite(t, "").start()
+	columns := func(text string) reply {
+		from := &designer.Node{Kind: designer.Text, Key: "from", Text: "d"}
+		question := columnsQuestion{map[string]string{"spaces/new.yaml": text}, &designer.Node{Kind: designer.Map, Items: []*designer.Node{from}}}
+		return s.expect(200, "POST /api/v1/spaces/new/draft/columns", asJSON(question))
+	}
+	columns("datasets: {d: {from: orders, fields: [code]}, unfinished: {}}").has(`[{"name":"code"`)
+	columns("datasets: {d: {from: {url: '" + api.URL + "'}}}").has(`"columns":[]`)
 }

@@ -159,9 +159,10 @@ export class Draft {
     const answer = await this.#ask(start.text, batch.edits);
     if (this.#waiting[0] !== batch) return;
     if (answer.refusal) {
+      // The later edits were made to a tree that will now never be.
+      this.workspace.onRefusal(answer.refusal, this.#waiting.length);
       this.#dropWaiting();
       for (const { reject } of this.#watchers.splice(0)) reject(answer.refusal);
-      this.workspace.onRefusal(answer.refusal);
       return;
     }
     const changes = changesBetween(this.#base.text, answer.text);

@@ -57,16 +57,14 @@ class Field {
     if (name === this.name) return;
     const { definition } = this;
     const standsAlone = definition.at('function').text && !definition.at('function').text.includes('#') && !this.columns.some((column) => same(column.name, this.source));
-    this.#inKey?.set(text(name));
+    if (!keyOf(this.dataset).shared) this.#inKey?.set(text(name));
     if (!this.computed && !standsAlone && !definition.keys.includes('source')) definition.add('source', text(definition.key));
     definition.rename(name);
   }
 
   remove() {
-    const inKey = this.isKey && this.name;
-    const key = keyOf(this.dataset);
+    if (!keyOf(this.dataset).shared) this.setKey(false);
     this.item.remove();
-    if (inKey) clearItem(key, key.items.find((column) => same(unquoted(column.text), inKey)));
   }
 }
 

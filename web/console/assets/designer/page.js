@@ -2,7 +2,7 @@
 import { fill, h, patch } from '../lib/dom.js';
 import { remember, to } from '../lib/links.js';
 import { live } from '../lib/live.js';
-import { button, iconButton, select } from '../ui/controls.js';
+import { button, dialog, iconButton, select } from '../ui/controls.js';
 import { runButton } from '../ui/run-button.js';
 import { heading } from '../ui/shell.js';
 import { capital, notice, toast } from '../ui/states.js';
@@ -147,7 +147,7 @@ export async function designerPage(page, space) {
     if (!due) queueMicrotask(() => { due = false; render(); });
     due = true;
   };
-  workspace.onRefusal = (error) => toast(capital(error.message));
+  workspace.onRefusal = (error, edits) => dialog(edits > 1 ? `Your last ${edits} edits were not made` : 'That edit was not made', h('p', capital(error.message)), 'Close');
   await (page.query.get('tab') === 'Space' ? show(workspace.ownPath, undefined, 'Space') : show(...find(page.query.get('dataset'))));
   page.signal.throwIfAborted();
   page.root.classList.add('designer');
