@@ -62,6 +62,7 @@ func TestApplyChecksTheWholeProject(t *testing.T) {
 		d.click("Remove field 3")
 		refused("p.name")
 
+		d.see(named("Name of field 4"), "country")
 		d.click("Remove field 4")
 		d.press(".heading button", "Apply")
 		d.see("dialog .mistakes", "spaces/reports.yaml")

@@ -9,6 +9,7 @@ import { edited } from './tree.js';
 
 const retryMs = 1000;
 const patienceMs = 20e3;
+const treesKept = 30;
 
 export const changesBetween = (before, after) => ChangeSet.of(
   diff(before, after, { timeout: 200 }).map(({ fromA, toA, fromB, toB }) => ({ from: fromA, to: toA, insert: after.slice(fromB, toB) })), before.length);
@@ -31,6 +32,8 @@ export class Draft {
   /** Batches of edits, each with the tree that it starts from and, once it is sent, the text. */
   #waiting = [];
   #latest = null;
+  /** The trees of recent texts, with which the form follows an undo at once. */
+  #trees = new Map();
   #working = false;
   #watchers = [];
 
@@ -120,6 +123,12 @@ export class Draft {
     this.tree = this.#base.tree;
   }
 
+  #setBase({ text, tree }) {
+    this.#base = { text, tree };
+    this.#trees.set(text, tree);
+    if (this.#trees.size > treesKept) this.#trees.delete(this.#trees.keys().next().value);
+  }
+
   async #work() {
     const idle = !this.#working;
     this.#working = true;
@@ -173,20 +182,21 @@ export class Draft {
     }));
     start.inHistory ||= !changes.empty;
     this.#typed = this.#typed.map(changes, true);
-    this.#base = answer;
+    if (this.#base.text !== start.text) this.#trees.delete(this.#base.text);
+    this.#setBase(answer);
     this.#waiting.shift();
     if (this.#waiting.length === 0) this.tree = answer.tree;
   }
 
   async #read() {
     const { text } = this;
-    const answer = await this.#ask(text);
+    const answer = this.#trees.has(text) ? { tree: this.#trees.get(text) } : await this.#ask(text);
     // Edits that came meanwhile were made to the old tree, and go first.
     if (this.#waiting.length > 0 || text !== this.text) return;
     this.#needsReading = false;
     this.unreadable = answer.refusal?.message ?? '';
     if (answer.refusal) return;
-    this.#base = { text, tree: answer.tree };
+    this.#setBase({ text, tree: answer.tree });
     this.#typed = ChangeSet.empty(text.length);
     this.#latest = null;
     this.tree = answer.tree;
