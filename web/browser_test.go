@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,15 +33,42 @@ func findChromium(t testing.TB) string {
 	return ""
 }
 
-// openTab fails the test if a script throws or the content policy stops anything.
-func openTab(s *site) *tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(s)), chromedp.WindowSize(1440, 1000), chromedp.DisableGPU,
+// chromium is started once, as that takes longer than most tests. Each site has its own port, and so its own storage.
+var chromium struct {
+	sync.Mutex
+	ctx  context.Context
+	stop func()
+}
+
+func sharedChromium(t testing.TB) context.Context {
+	chromium.Lock()
+	defer chromium.Unlock()
+	if chromium.ctx != nil {
+		return chromium.ctx
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)), chromedp.WindowSize(1440, 1000), chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	for _, flag := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	ctx, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	ctx, kill := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeFirstTab := chromedp.NewContext(ctx)
+	stop := func() {
+		_ = chromedp.Cancel(ctx) // kill ends one that will not go.
+		closeFirstTab()
+		kill()
+	}
+	if err := chromedp.Do(ctx); err != nil {
+		stop()
+		t.Fatal(err)
+	}
+	chromium.ctx, chromium.stop = ctx, stop
+	return ctx
+}
+
+// openTab fails the test if a script throws or the content policy stops anything.
+func openTab(s *site) *tab {
+	ctx, closeTab := chromedp.NewContext(sharedChromium(s))
 	messages := chromedp.Console(ctx)
 	read := make(chan struct{})
 	go func() {
@@ -55,9 +83,7 @@ func openTab(s *site) *tab {
 		}
 	}()
 	s.Cleanup(func() {
-		_ = chromedp.Cancel(ctx) // closeBrowser kills one that will not go.
 		closeTab()
-		closeBrowser()
 		<-read
 	})
 	return &tab{s, ctx}

@@ -26,7 +26,13 @@ import (
 	"github.com/quern-dev/quern/web/live"
 )
 
-func TestMain(m *testing.M) { warehousetest.Main(m) }
+func TestMain(m *testing.M) {
+	status := warehousetest.Run(m)
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+	os.Exit(status)
+}
 
 const (
 	adminKey = "the-admin-key-of-the-tests"
