@@ -72,7 +72,7 @@ func testDocumentValues(s shop) {
 	s.insert(
 		bson.M{
 			"_id": id, "total": decimal("12345678901234567890.12"), "big": int64(math.MaxInt64), "ratio": 0.25, "placed": at, "zip": "00501",
-			"customer": bson.M{"name": `Å "se"`, "since": at, "credit": decimal("0.10"), "ref": id},
+			"customer": bson.M{"name": `Å "se"`, "since": at, "credit": decimal("12345678901234567.89"), "ref": id},
 			"lines":    bson.A{bson.M{"qty": 2}, bson.M{"qty": 3}},
 		},
 		bson.M{"_id": bson.ObjectID{11: 2}, "Total": decimal("1E+2"), "big": int32(1), "ratio": 3, "placed": nil},
@@ -89,7 +89,7 @@ func testDocumentValues(s shop) {
     fields: [{who: customer.name}, {credit: customer.credit}, {ref: customer.ref}, {items: lines}], steps: [{flatten: {field: items, as: item}}]}`)
 	s.run()
 	s.expect(`select who, credit, ref, "item.qty" from flat`,
-		`Å "se"|0.10|000000000000000000000001|2`, `Å "se"|0.10|000000000000000000000001|3`)
+		`Å "se"|12345678901234567.89|000000000000000000000001|2`, `Å "se"|12345678901234567.89|000000000000000000000001|3`)
 }
 
 // After any changes that stamp what they update, the table must equal the collection.
