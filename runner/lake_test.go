@@ -1,10 +1,11 @@
 package runner_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,22 +31,37 @@ func init() {
 }
 
 func onMockLake(t *testing.T) *runnertest.Project {
-	p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
-	kept, err := p.Engine.Connect(t.Context(), warehouse.Config{URL: p.URL})
-	p.Must(err)
-	t.Cleanup(func() { p.Must(kept.Close()) })
-	warehousetest.Exec(t, kept, "CREATE SCHEMA snapshots")
-	mock := &mockLake{url: p.URL, connect: p.Engine.Connect, tables: map[string]*mockTable{}}
-	p.URL, p.Engine.Connect = "mocklake:"+p.URL, connectToMockLake
-	mockLakes.Store(p.URL, mock)
-	return p
+	engine := warehousetest.Named(t, "duckdb")
+	engine, url := asMockLake(t, engine, engine.NewDatabase(t))
+	return runnertest.On(t, engine, url)
+}
+
+// asMockLake returns the engine and the URL by which a DuckDB database is a mock lake.
+func asMockLake(t *testing.T, engine warehousetest.Engine, url string) (warehousetest.Engine, string) {
+	warehousetest.Exec(t, engine.Open(t, url), "CREATE SCHEMA snapshots")
+	mockLakes.Store("mocklake:"+url, &mockLake{url: url, connect: engine.Connect, tables: map[string]*mockTable{}})
+	engine.Connect = connectToMockLake
+	return engine, "mocklake:" + url
 }
 
 type mockLake struct {
 	url     string
 	connect warehouse.Connector
-	tables  map[string]*mockTable
-	last    int
+	// mutex guards the rest, and makes a statement and its snapshot one.
+	mutex  sync.Mutex
+	tables map[string]*mockTable
+	last   int
+}
+
+func mockName(name types.TableName) string { return strings.TrimPrefix(name.String(), "main.") }
+
+// table returns a copy of a table's state, which has no head if there is no such table.
+func (l *mockLake) table(name types.TableName) mockTable {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	table := *cmp.Or(l.tables[mockName(name)], &mockTable{})
+	table.parents = maps.Clone(table.parents)
+	return table
 }
 
 // mockTable has the parent of each of its snapshots, or 0. Their rows are in the schema snapshots.
@@ -74,13 +90,15 @@ func (s mockLakeSession) Server() types.Server {
 }
 
 var (
-	mockWrite    = regexp.MustCompile(`(?i)^(create (?:or replace )?table|drop table if exists|insert into|merge into|delete from|update) (?:main\.)?(\w+)`)
-	mockRename   = regexp.MustCompile(`^ALTER TABLE main\.(\w+) RENAME TO (\w+)`)
-	mockRollBack = regexp.MustCompile(`^ROLL BACK (\w+) TO (\d+)`)
+	mockWrite    = regexp.MustCompile(`(?i)^(create (?:or replace )?table|drop table if exists|insert into|merge into|delete from|update|truncate table) (?:main\.)?([\w.]+)`)
+	mockRename   = regexp.MustCompile(`^ALTER TABLE (?:main\.)?(\w+\.)?(\w+) RENAME TO (\w+)`)
+	mockRollBack = regexp.MustCompile(`^ROLL BACK ([\w.]+) TO (\d+)`)
 )
 
 func (s mockLakeSession) Exec(ctx context.Context, sql string) (int64, error) {
 	l := s.lake
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
 	if found := mockRollBack.FindStringSubmatch(sql); found != nil {
 		_, _ = fmt.Sscan(found[2], &l.tables[found[1]].head) // it is digits
 		if _, err := s.Session.Exec(ctx, "DELETE FROM "+found[1]); err != nil {
@@ -90,7 +108,8 @@ func (s mockLakeSession) Exec(ctx context.Context, sql string) (int64, error) {
 	}
 	rows, err := s.Session.Exec(ctx, sql)
 	if found := mockRename.FindStringSubmatch(sql); found != nil && err == nil {
-		l.tables[found[2]], l.tables[found[1]] = l.tables[found[1]], nil
+		from, to := found[1]+found[2], found[1]+found[3]
+		l.tables[to], l.tables[from] = l.tables[from], nil
 	}
 	found := mockWrite.FindStringSubmatch(sql)
 	if found == nil || err != nil {
@@ -102,7 +121,7 @@ func (s mockLakeSession) Exec(ctx context.Context, sql string) (int64, error) {
 	case strings.HasPrefix(verb, "drop"):
 		l.tables[name] = nil
 		return rows, nil
-	case !creates && rows == 0, name == "quern_state", name == "quern_journal":
+	case !creates && rows == 0 && verb != "truncate table", strings.HasSuffix(name, "quern_state"), strings.HasSuffix(name, "quern_journal"):
 		return rows, nil
 	case l.tables[name] == nil:
 		l.tables[name] = &mockTable{parents: map[int]int{}}
@@ -132,7 +151,7 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 		return func(_ *dialects.Dialect, names []types.TableName) string {
 			var rows []string
 			for i, name := range names {
-				if t := l.tables[name.Name]; t != nil {
+				if t := l.table(name); t.head != 0 {
 					rows = append(rows, fmt.Sprintf(form, i, t.head, t.newest, t.parents[t.head], len(t.parents)))
 				}
 			}
@@ -144,10 +163,9 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 		Snapshots: each("(%[1]d, '%[2]d %[3]d', %[2]d, NULLIF(%[4]d, 0), %[5]d, 0, 0, 0)"), Batch: 100,
 		Ancestors: func(_ *dialects.Dialect, name types.TableName) string {
 			var rows []string
-			if t := l.tables[name.Name]; t != nil {
-				for id := t.head; id != 0; id = t.parents[id] {
-					rows = slices.Insert(rows, 0, fmt.Sprintf("(%d, NULLIF(%d, 0))", id, t.parents[id]))
-				}
+			t := l.table(name)
+			for id := t.head; id != 0; id = t.parents[id] {
+				rows = append(rows, fmt.Sprintf("(%d, NULLIF(%d, 0))", id, t.parents[id]))
 			}
 			return values(rows)
 		},
@@ -159,11 +177,11 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 			return fmt.Sprintf("(%[1]ssnapshots.at_%[2]s EXCEPT ALL %[1]s(FROM snapshots.at_%[3]s UNION ALL BY NAME FROM snapshots.at_%[2]s WHERE FALSE))", rows, id, since)
 		},
 		RollBack: func(_ *dialects.Dialect, name types.TableName, id string) string {
-			return "ROLL BACK " + name.Name + " TO " + id
+			return "ROLL BACK " + mockName(name) + " TO " + id
 		},
 		ShowTable: "SELECT count(*) FROM {table}",
 		Replace: func(_ *dialects.Dialect, table, rows types.TableName, _ string) string {
-			return "CREATE OR REPLACE TABLE " + table.Name + " AS SELECT * FROM " + rows.Name
+			return "CREATE OR REPLACE TABLE " + mockName(table) + " AS SELECT * FROM " + mockName(rows)
 		},
 		Running: func(*dialects.Dialect, string) string { return none },
 	}
