@@ -139,7 +139,7 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 	found, _ := mockLakes.Load(server.Cluster)
 	l, d := found.(*mockLake), duckdb.New(server)
 	d.TransactionalDDL, d.TemporaryTables, d.ReadsSnapshot, d.InlinesTransitory, d.IndexesKeys = false, false, false, false, false
-	d.AlwaysQualifies, d.Merge, d.Analyze, d.Truncate = true, true, "", ""
+	d.AlwaysQualifies, d.Merge, d.Analyze, d.Truncate, d.ConvertColumn = true, true, "", "", ""
 	const none = "SELECT 1 WHERE FALSE"
 	values := func(rows []string) string {
 		if rows == nil {

@@ -1,8 +1,10 @@
 package runner_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -13,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/quern-dev/quern/catalog"
+	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner"
 	"github.com/quern-dev/quern/runner/runnertest"
 	"github.com/quern-dev/quern/runner/warehouse"
@@ -341,15 +344,31 @@ func TestTrinoCompactsAndKeepsTheSeal(t *testing.T) {
 	}
 }
 
+func TestTrinoReadsAFullBatchOfSnapshots(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.Exec("create table src as select 0 as id")
+	_, c := p.Connect()
+	d, src := c.Dialect, []types.TableName{{Name: "src"}}
+	tokens := p.QueryAsIs(d.Tokens.Query(d, slices.Repeat(src, d.Tokens.Batch))).Rows
+	snapshots := p.QueryAsIs(d.Publishing.Snapshots(d, slices.Repeat(src, d.Publishing.Batch))).Rows
+	if len(tokens) != d.Tokens.Batch || len(snapshots) != d.Publishing.Batch || tokens[0][1] != snapshots[0][1] {
+		t.Errorf("got the tokens %v and the snapshots %v", tokens, snapshots)
+	}
+}
+
 // countStatements has a project reach its server through a proxy. The result runs it, and returns the statements that the server got.
 func countStatements(p *runnertest.Project) func(want catalog.Status) int {
 	address, err := url.Parse(p.URL)
 	p.Must(err)
 	var mutex sync.Mutex
-	count, server := 0, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
+	count, leases, server := 0, 0, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address.Host})
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sql, _ := io.ReadAll(r.Body) // the server refuses a part
+		r.Body = io.NopCloser(bytes.NewReader(sql))
 		mutex.Lock()
-		if r.Method == http.MethodPost {
+		if bytes.Contains(sql, []byte("SET generation")) {
+			leases++
+		} else if r.Method == http.MethodPost {
 			count++
 		}
 		mutex.Unlock()
@@ -360,7 +379,7 @@ func countStatements(p *runnertest.Project) func(want catalog.Status) int {
 	address.Host = proxy.Listener.Addr().String()
 	counted.URL = address.String()
 	return func(want catalog.Status) int {
-		count = 0
+		count, leases = 0, 0
 		outcomes, err := counted.Try(p.T.Context(), runner.Request{})
 		p.Must(err)
 		for name, outcome := range outcomes {
@@ -368,7 +387,7 @@ func countStatements(p *runnertest.Project) func(want catalog.Status) int {
 				p.T.Errorf("%s is %s, want %s: %s", name, outcome.Status, want, outcome.Reason)
 			}
 		}
-		return count
+		return count + min(leases, 2) // the renewals between a claim and a release depend on the clock
 	}
 }
 
@@ -389,8 +408,8 @@ func TestTrinoSendsFewStatements(t *testing.T) {
 	changed := run(catalog.Succeeded)
 	t.Logf("%d datasets: %d statements at first, %d unchanged, %d changed", datasets, first, idle, changed)
 	// Beside the datasets' own, a run that publishes writes and clears the journal, saves the state and reads the snapshots twice.
-	// Each of those takes one more statement for every 70 tables at most, and the lease one more every half minute.
-	if most := idle + 4*datasets + 5*(1+datasets/70) + datasets/5; idle > 20 || changed > most {
+	// Each of those may take one more statement for every further 70 tables.
+	if most := idle + 4*datasets + 5*(1+datasets/70); idle > 20 || changed > most {
 		t.Errorf("%d statements unchanged and %d changed, want at most 20 and %d", idle, changed, most)
 	}
 }
