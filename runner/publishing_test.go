@@ -259,6 +259,24 @@ func TestTrinoShowsReadersNothingOfAFailedRun(t *testing.T) {
 	}
 }
 
+func TestTrinoReplacesRowsAndKeepsTheDefinition(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.Exec("create table src as select * from (values (1, 'a'), (2, 'b')) as src (id, kind)",
+		"create table parted comment 'ours' with (partitioning = array['kind']) as select 0 as id, 'z' as kind",
+		"create table strict (id int not null comment 'the key', kind varchar)", "insert into strict values (0, 'z'), (1, 'a')")
+	p.Write("spaces/s.yaml", `datasets:
+  parted: {from: src, target: {table: parted, option: delete}}
+  strict: {from: parted, target: {table: strict, option: delete}}
+`)
+	definitions := func() []string { return slices.Concat(p.Lines("show create table parted"), p.Lines("show create table strict")) }
+	before := definitions()
+	p.Run()
+	mustHaveRows(p, "select * from parted union all select * from strict", "1|a", "1|a", "2|b", "2|b")
+	if after := definitions(); !slices.Equal(after, before) {
+		t.Errorf("the tables were\n%s\nand are\n%s", before, after)
+	}
+}
+
 func TestTrinoRunsASpaceSideBySide(t *testing.T) {
 	p := onTrinoIfThorough(t)
 	p.Exec("create table src as select 1 as id")
@@ -312,7 +330,7 @@ func TestTrinoLeaseOutlastsAKilledRun(t *testing.T) {
 }
 
 func TestTrinoGivesALockToOneOfSeveralRivals(t *testing.T) {
-	p := onTrino(t)
+	p := onTrinoIfThorough(t)
 	outcomes := make([]error, 3)
 	var rivals sync.WaitGroup
 	for i := range outcomes {

@@ -60,11 +60,13 @@ func (m *merge) parseActions(clauses text, columns []column) {
 	}
 }
 
-// deleting returns the merge that deletes the rows which meet a condition. The equality lets the engine join by hashing.
-func deleting(alias, condition string) *merge {
+// deleting returns the merge that deletes the rows which meet a condition. The equality lets the engine join by hashing,
+// but only if it cannot tell that the value is always the same, so that is made to depend on some column.
+func deleting(alias, condition, anyColumn string) *merge {
+	one := "LENGTH(CASE WHEN " + anyColumn + " IS NULL THEN 'a' ELSE 'b' END)"
 	return &merge{
 		alias: alias, source: "(SELECT 1 AS quern_meets)", changes: "quern_changes", clauses: "WHEN MATCHED THEN DELETE",
-		on: fmt.Sprintf("quern_meets = CASE WHEN %[1]s THEN 1 ELSE 0 END AND (%[1]s)", condition),
+		on: fmt.Sprintf("quern_meets = CASE WHEN %[1]s THEN %[2]s ELSE 0 END AND (%[1]s)", condition, one),
 	}
 }
 

@@ -124,7 +124,7 @@ func (t *table) publication(d *dialects.Dialect) string {
 	case deletes && added == "":
 		return "DELETE FROM " + name + " WHERE " + condition
 	case deletes:
-		edit = deleting(d.Quote(t.name.Name), condition)
+		edit = deleting(d.Quote(t.name.Name), condition, d.Quote(t.columns[0].name))
 	case edit == nil && added == "":
 		return ""
 	case edit == nil:
