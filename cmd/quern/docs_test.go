@@ -60,6 +60,12 @@ func TestManualExamples(t *testing.T) {
 					if err := reader.save(title, body); err != nil {
 						t.Fatal(err)
 					}
+				case language == "yaml":
+					for _, step := range workflowStep.FindAllStringSubmatch(body, -1) {
+						if err := reader.try(step[1], ""); err != nil {
+							t.Errorf("run: %s\n%v", step[1], err)
+						}
+					}
 				case language == "console":
 					for _, exchange := range strings.Split("\n"+body, "\n$ ")[1:] {
 						command, shown, _ := strings.Cut(exchange, "\n")
@@ -72,6 +78,9 @@ func TestManualExamples(t *testing.T) {
 		})
 	}
 }
+
+// workflowStep finds the commands of a CI recipe, without any redirection.
+var workflowStep = regexp.MustCompile(`(?m)^ +- run: (quern [^>\n]*)`)
 
 // manualReader does what a page tells its reader to do.
 type manualReader struct{ dir string }
