@@ -70,9 +70,6 @@ func (n *Node) IsMapping() bool { return n != nil && n.kind == yaml.MappingNode 
 // IsList reports whether the node is a list.
 func (n *Node) IsList() bool { return n != nil && n.kind == yaml.SequenceNode }
 
-// IsScalar reports whether the node is a single value that was written.
-func (n *Node) IsScalar() bool { return !n.IsEmpty() && n.kind == yaml.ScalarNode }
-
 // IsEmpty reports whether the node is missing, or a key with no value.
 func (n *Node) IsEmpty() bool { return n == nil || n.kind == yaml.ScalarNode && n.start == n.end }
 
