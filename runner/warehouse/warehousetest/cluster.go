@@ -33,8 +33,9 @@ func TrinoCluster(t testing.TB, endpoint, folder string, workers int) (cluster E
 		kill = append(kill, node(listening, func(s *server) []string { return trinoCommand(s, cluster.server.port) }).remove)
 	}
 	lake := catalog{engine: cluster, server: cluster.server.url(), name: databaseName()}
-	inS3 := fmt.Sprintf(`, "fs.hadoop.enabled" = 'false', "fs.native-s3.enabled" = 'true', "s3.endpoint" = '%s', "s3.region" = 'us-east-1',
-  "s3.path-style-access" = 'true', "s3.aws-access-key" = '%s', "s3.aws-secret-key" = '%s'`, endpoint, S3AccessKey, S3SecretKey)
+	// The file metastore renames files, which Trino's newer client for S3 cannot.
+	inS3 := fmt.Sprintf(`, "hive.s3.endpoint" = '%s', "hive.s3.region" = 'us-east-1', "hive.s3.path-style-access" = 'true',
+  "hive.s3.aws-access-key" = '%s', "hive.s3.aws-secret-key" = '%s'`, endpoint, S3AccessKey, S3SecretKey)
 	if err := cluster.administer(lake.server, fmt.Sprintf(createCatalog, lake.name, folder, inS3)); err != nil {
 		t.Fatalf("creating a catalog: %v", err)
 	}
