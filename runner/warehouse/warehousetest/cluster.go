@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-
-	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 // TrinoCluster starts a coordinator that does no work itself, and some workers.
@@ -16,21 +14,25 @@ func TrinoCluster(t testing.TB, endpoint, folder string, workers int) (cluster E
 	if cluster.server == nil {
 		t.Skip("a cluster needs Trino's binaries, and not QUERN_TEST_TRINO_URL")
 	}
-	node := func(ready warehouse.Connector, serve func(*server) []string) *server {
+	node := func(serve func(*server) []string) *server {
 		program := trinoProgram
 		program.serve = serve
-		s := &server{program: &program, connect: ready, binary: cluster.server.binary}
+		s := &server{program: &program, connect: listening, binary: cluster.server.binary}
 		t.Cleanup(s.remove)
 		if err := s.ensure(); err != nil {
 			t.Fatalf("starting a node of Trino: %v", err)
 		}
 		return s
 	}
-	cluster.server = node(cluster.Connect, func(s *server) []string {
+	cluster.server = node(func(s *server) []string {
 		return slices.Insert(trinoCommand(s, s.port), 1, "-Dnode-scheduler.include-coordinator=false")
 	})
 	for range workers {
-		kill = append(kill, node(listening, func(s *server) []string { return trinoCommand(s, cluster.server.port) }).remove)
+		kill = append(kill, node(func(s *server) []string { return trinoCommand(s, cluster.server.port) }).remove)
+	}
+	cluster.server.connect = cluster.Connect // without a worker, no query would have ended
+	if err := cluster.server.awaitReady(); err != nil {
+		t.Fatalf("waiting for the cluster: %v", err)
 	}
 	lake := catalog{engine: cluster, server: cluster.server.url(), name: databaseName()}
 	// The file metastore renames files, which Trino's newer client for S3 cannot.
