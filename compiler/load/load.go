@@ -45,6 +45,8 @@ type Load struct {
 	Unknown []tree.Item
 	// Confine, if set, returns the only region of the table that the load may change.
 	Confine func(Comparison) Narrowed
+	// Values holds the positions of the columns by whose values the dataset is partitioned.
+	Values []int
 	// Dates is nil unless the rows have a column for their processing date.
 	Dates *Dates
 	Now   time.Time

@@ -6,6 +6,7 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -31,14 +32,27 @@ func partitioning(s *Script, load Load) *tree.Partitioning {
 		}
 		parts = append(parts, tree.Partition{Column: name, Transform: term.Transform, Size: term.Size})
 	}
-	// Processing dates go by month: a statement may write only so many partitions, and a first run may cover years.
-	if date := slices.Index(rel.IDs(load.Rows.Columns), load.Rows.Date); parts == nil && date >= 0 && load.Record.Owner {
-		parts = tree.Partitioning{{Column: s.Dialect.Fold(load.Rows.Columns[date].Name), Transform: "month"}}
+	if parts == nil && load.Record.Owner {
+		parts = usualPartitioning(s.Dialect, load)
 	}
 	if parts == nil {
 		return nil
 	}
 	return &parts
+}
+
+// usualPartitioning follows the dataset's partition. It is coarser than that, because a statement may write only so many partitions.
+func usualPartitioning(d *dialects.Dialect, load Load) tree.Partitioning {
+	const buckets = 32
+	if date := slices.Index(rel.IDs(load.Rows.Columns), load.Rows.Date); date >= 0 {
+		return tree.Partitioning{{Column: d.Fold(load.Rows.Columns[date].Name), Transform: "month"}}
+	}
+	for _, i := range load.Values {
+		if (spec.PartitionTerm{Transform: "bucket"}).Takes(valueAt(load.Rows, i).Type.Kind) {
+			return tree.Partitioning{{Column: d.Fold(load.Rows.Columns[i].Name), Transform: "bucket", Size: buckets}}
+		}
+	}
+	return nil
 }
 
 // repartition gives a table that exists the partitioning that its target now has. Files keep theirs until they are written again.

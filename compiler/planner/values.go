@@ -16,6 +16,7 @@ func (p *planner) partitionByValues(own *pendingLoad) {
 	}
 	positions := p.loadOf(p.bound.Rows, own.Target, p.unit.Dataset.PartitionValues).Key
 	own.Key = append(slices.Clone(positions), slices.DeleteFunc(slices.Clone(own.Key), func(i int) bool { return slices.Contains(positions, i) })...)
+	own.Values = positions
 	if own.Target.Option != spec.Append { // an append leaves every stored row alone
 		own.Confine = func(rows load.Comparison) load.Narrowed {
 			within := p.script.Stage(rows.Rows)
