@@ -239,6 +239,22 @@ func testOthersWrites(t *testing.T, p *runnertest.Project) {
 	mustHaveRows(l.Project, "select * from made_3", "3|3", "4|3")
 }
 
+func TestPublishingSeesColumnsChangeWithoutASnapshot(t *testing.T) {
+	p := onMockLake(t)
+	p.Exec("create table src as select 1 as id, 'a' as one, 'b' as two")
+	p.Write("data/in.csv", "n\n1\n")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, fields: [id, one], key: [id]}\n  landed: {from: {file: data/in.csv}}\n")
+	p.Run()
+	for name, outcome := range p.Run() {
+		if outcome.Status != catalog.Unchanged {
+			t.Errorf("at rest, %s is %s: %s", name, outcome.Status, outcome.Reason)
+		}
+	}
+	p.Exec("alter table src rename column one to spare", "alter table src rename column two to one")
+	p.Run()
+	mustHaveRows(p, "select * from merged", "1|b")
+}
+
 func TestTrinoShowsReadersNothingOfAFailedRun(t *testing.T) {
 	p := onTrinoIfThorough(t)
 	p.Exec("create table src as select 1 as id, 'a' as kind", "create table strict (id int not null)")

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -16,8 +17,13 @@ type tokens struct {
 
 func (t tokens) since(last plan.Cursor) answer {
 	now := t.version(plan.ByToken, t.table)
+	if t.Dialect.Publishing != nil && !plan.IsOwnName(t.table.Name.Name) { // a change of its columns alone makes no snapshot
+		now.Storage = dialects.Digest(types.ColumnNames(t.table.Columns)...)
+	}
 	if now.Method == "" {
-		return unknown("%s has been written by this run, or has no version", t.table.Name.Name)
+		found := unknown("%s has been written by this run, or has no version", t.table.Name.Name)
+		found.now.Version.Storage = now.Storage
+		return found
 	}
 	return hasChanged(t.table, last, plan.Cursor{Version: now}, "and nothing shows which of its rows")
 }

@@ -80,8 +80,9 @@ func (l *lanes) each(ctx context.Context, after [][]int, work func(ctx context.C
 }
 
 // open opens the lanes for some datasets, unless they are open or the run may not have two.
+// A space with before statements has none, since those may change a setting of their own session.
 func (l *lanes) open(ctx context.Context, config Config, datasets int) bool {
-	if l.sessions == nil && config.OpenLanes != nil && datasets > 1 {
+	if l.sessions == nil && config.OpenLanes != nil && config.Space.Before == nil && datasets > 1 {
 		l.sessions, l.close = config.OpenLanes(ctx, datasets)
 	}
 	return l.sessions != nil

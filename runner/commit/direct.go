@@ -21,9 +21,7 @@ type direct struct {
 	deferred []plan.Statement
 }
 
-func (t *direct) Begin(context.Context, []types.TableName) error {
-	return nil
-}
+func (t *direct) Begin(context.Context, []types.TableName) error { return nil }
 
 func (t *direct) Write(ctx context.Context, dataset string, statement plan.Statement) (int64, error) {
 	if statement.Deferred {

@@ -189,8 +189,16 @@ func (pub *publication) takeSteps(ctx context.Context) error {
 		for count < len(steps) && steps[0].Rows != nil && steps[count].Rows != nil {
 			count++
 		}
-		if err := pub.protocol.run.each(ctx, count, func(ctx context.Context, i int) error { return pub.take(ctx, steps[i]) }); err != nil {
+		var doubt error // it counts for more than a refusal beside it, since nothing may be undone while a statement is running
+		err := pub.protocol.run.each(ctx, count, func(ctx context.Context, i int) error {
+			err := pub.take(ctx, steps[i])
+			if isInDoubt(err) {
+				doubt = err
+			}
 			return err
+		})
+		if err != nil {
+			return cmp.Or(doubt, err)
 		}
 		steps = steps[count:]
 	}

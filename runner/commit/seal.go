@@ -62,7 +62,7 @@ func (pub *publication) seal(ctx context.Context) error {
 		// A dataset reads a table after the transaction's last write to it, and could not learn its version then.
 		for name, cursor := range record.Cursors {
 			if version, found := known[name]; found && cursor.Version.Method == "" {
-				version.Rows = cursor.Version.Rows
+				version.Rows, version.Storage = cursor.Version.Rows, cursor.Version.Storage
 				record.Cursors[name] = plan.Cursor{Version: version}
 			}
 		}
