@@ -148,6 +148,7 @@ func (r *Refresh) Narrow(loaded load.Comparison) load.Narrowed {
 	if r.reason != "" && r.passesOnCopy() {
 		r.compare()
 	}
+	r.narrowed.Intact = r.publisher != nil && r.publisher.continues
 	return r.narrowed
 }
 

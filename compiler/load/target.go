@@ -47,6 +47,8 @@ type target struct {
 	keyNames []string
 	// enforcesKey is true when the engine keeps the table from holding a key twice, and verified when the last run has shown that it holds none.
 	enforcesKey, verified bool
+	// replaceable is true if emptying the table and filling it again would lose nothing.
+	replaceable bool
 	// An update sets the amendedDate, if there is one, and empties the cleared columns.
 	amendedDate string
 	cleared     []types.Column
@@ -77,6 +79,10 @@ func newTarget(d *dialects.Dialect, table tree.Table, definition *types.Table, l
 		dates: load.Dates, date: slices.Index(rel.IDs(load.Rows.Columns), load.Rows.Date), slots: load.Slots, joined: load.Joined,
 	}
 	t.tracker = cmp.Or[Tracker](load.Tracker, untracked{})
+	t.replaceable = !load.Accumulates() && load.Target.Identity == "" && !definition.Referenced &&
+		!slices.ContainsFunc(definition.Columns, func(column types.Column) bool {
+			return FindColumn(t.columns, column.Name) < 0 && !strings.EqualFold(column.Name, load.Target.AmendedDate)
+		})
 	t.filler = newFiller(d, table, definition, load)
 	outsideKey := func(name string) bool { return FindColumn(Pick(t.columns, t.key), name) < 0 }
 	t.enforcesKey = load.Existing != nil &&

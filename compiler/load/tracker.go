@@ -29,6 +29,8 @@ type Comparison struct {
 type Narrowed struct {
 	// Idle is true if the table has the rows already.
 	Idle bool
+	// Intact is true if nobody has written the table since its last load.
+	Intact bool
 	// Rows, if set, gives the same rows for less work.
 	Rows *rel.Frame
 	// Recent, if set, is true of every row that may differ from the table's.

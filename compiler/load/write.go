@@ -23,6 +23,11 @@ func write(s *Script, t *target, rows incoming, reshaped bool) {
 	if narrowed.Recent != nil {
 		rows.recent = narrowed.Recent
 	}
+	knownUnique := t.enforcesKey || t.verified && (narrowed.Intact || rows.stamped)
+	if t.option == spec.AppendUpdateDelete && t.replaceable && !knownUnique {
+		writeOverRepeats(s, t, rows)
+		return
+	}
 	if narrowed.Region == nil {
 		writeAll(s, t, rows)
 		return
@@ -33,6 +38,26 @@ func write(s *Script, t *target, rows incoming, reshaped bool) {
 	}
 	s.Branch(narrowed.TooLarge.Otherwise("few rows may have changed"), func() { writeRegion(s, t, rows, narrowed) })
 	s.Branch(narrowed.TooLarge, func() { writeAll(s, t, rows) })
+}
+
+// writeOverRepeats loads a mirror that may hold a key twice, since the key is new or someone else has written there.
+// A comparison would leave both rows, so such a table is replaced.
+func writeOverRepeats(s *Script, t *target, rows incoming) {
+	stored, slot := t.current(s), t.slot("repeated_keys")
+	grouping := stored.Grouping()
+	count := grouping.Fold("repeats", tree.CountRows())
+	grouping.By(rel.IDs(t.key.columns(stored))...)
+	stored.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
+	s.Read("count the keys that the target repeats", Count(stored.Relation), slot)
+	repeats := &plan.Condition{Plus: []plan.Slot{slot}, Meaning: "the target repeats a key"}
+	s.Branch(repeats.Otherwise("the target repeats no key"), func() { writeAll(s, t, rows) })
+	s.Branch(repeats, func() {
+		t.tracker.Write(nil, func() {
+			deleteAll(s, t)
+			insertAll(s, t, rows)
+		})
+		t.forbidRepeatedKeys(s, t.current(s))
+	})
 }
 
 func writeAll(s *Script, t *target, rows incoming) {
