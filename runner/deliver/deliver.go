@@ -77,6 +77,10 @@ func (d delivery) write(ctx context.Context, unchanged bool) error {
 	if err != nil {
 		return err
 	}
+	// An environment that keeps its tables apart by a prefix must not overwrite another's file either.
+	location, _ := spec.CutSettings(path)
+	name := strings.LastIndexAny(location, "/"+string(filepath.Separator)) + 1
+	path = path[:name] + project.SchemaPrefix + path[name:]
 	shown, _ := spec.CutSettings(path)
 	if !spec.InBucket(path) && !filepath.IsAbs(path) {
 		path = filepath.Join(project.Dir, path)

@@ -109,3 +109,21 @@ func TestTheSameRowsLeaveEveryFormatAlone(t *testing.T) {
 		e.holds("", false)
 	}
 }
+
+func TestAPrefixKeepsAnEnvironmentsExportApart(t *testing.T) {
+	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
+		p := runnertest.New(t, engine)
+		p.Write("spaces/s.yaml", "datasets: {totals: {from: {file: in.csv}, export: out/totals.csv}}\n")
+		p.Write("in.csv", "n\n1\n")
+		p.Run()
+		p.Write("quern.yaml", "schema_prefix: dev_\n")
+		p.Write("in.csv", "n\n2\n")
+		p.Run()
+		for name, want := range map[string]string{"totals.csv": "1", "dev_totals.csv": "2"} {
+			content, err := os.ReadFile(filepath.Join(p.Dir, "out", name))
+			if got := strings.Join(strings.Fields(string(content)), " "); err != nil || got != "n "+want {
+				t.Errorf("%s holds %q: %v", name, got, err)
+			}
+		}
+	})
+}
