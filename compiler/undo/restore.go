@@ -142,14 +142,18 @@ func (r restorer) remove(list hashList) {
 	hash := hashOf(r.columns, func(name string) *tree.Expr {
 		return rel.Read(target, r.target.Columns[load.FindColumn(r.target.Columns, name)])
 	})
-	statements, err := r.script.Dialect.Apply(tree.Merge{
-		Target: target, Changes: listed, On: tree.Test(tree.Equal, listed.Column(list.columns[0]), hash), Delete: &tree.MergeAction{When: tree.Bool(true)},
-	})
+	const purpose = "remove the rows that the run added"
+	matches := tree.Test(tree.Equal, listed.Column(list.columns[0]), hash)
+	if !r.script.Dialect.Merge { // its joined DELETE starts from the list, and would scan the table once for each hash
+		r.script.Delete(purpose, *target.Table, tree.ExistsIn(listed, matches))
+		return
+	}
+	statements, err := r.script.Dialect.Apply(tree.Merge{Target: target, Changes: listed, On: matches, Delete: &tree.MergeAction{When: tree.Bool(true)}})
 	if err != nil {
 		r.script.Mistakes.Add(r.script.Pos, "%v", err)
 	}
 	for _, sql := range statements {
-		r.script.Add(plan.Statement{Purpose: "remove the rows that the run added", SQL: sql})
+		r.script.Add(plan.Statement{Purpose: purpose, SQL: sql})
 	}
 }
 
