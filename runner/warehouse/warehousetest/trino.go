@@ -33,7 +33,6 @@ node.environment=test
 node.bind-ip=127.0.0.1
 node.internal-address=127.0.0.1
 http-server.log.enabled=false
-web-ui.enabled=false
 catalog.management=dynamic
 query.remote-task.max-error-duration=1m
 query.max-history=20
@@ -58,7 +57,7 @@ func trinoHome(s *server) string {
 func trinoCommand(s *server, coordinator int) []string {
 	command := []string{
 		filepath.Join(filepath.Dir(s.binary), "java"), "-Xmx3g", "-Xmn768m", "-XX:MetaspaceSize=1g", "-Xss2m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=256m",
-		"-Djdk.attach.allowAttachSelf=true", "-Djava.io.tmpdir=" + s.dir, "-Dconfig=etc/config.properties",
+		"-Djdk.attach.allowAttachSelf=true", "-Djava.io.tmpdir=" + s.dir, "-Dconfig=etc/config.properties", "-Dweb-ui.enabled=false",
 		fmt.Sprint("-Dhttp-server.http.port=", s.port), fmt.Sprint("-Ddiscovery.uri=http://127.0.0.1:", coordinator),
 		fmt.Sprint("-Dcoordinator=", s.port == coordinator),
 	}
