@@ -38,7 +38,7 @@ func TestTrinoClusterLosesAWorker(t *testing.T) {
 	define := func(limit, scale string) {
 		p.Write("spaces/s.yaml", `datasets:
   nations: {from: tpch.tiny.nation, where: nationkey < `+limit+`, fields: [nationkey, name], key: [nationkey]}
-  totals: {from: tpch.`+scale+`.orders, depends_on: [nations], steps: [{aggregate: {fields: {n: count(*)}}}]}
+  totals: {from: tpch.`+scale+`.orders, depends_on: [nations], steps: [{aggregate: {fields: {n: count(comment)}}}]}
 `)
 	}
 	const both = "select (select count(*) from nations), n from totals"
