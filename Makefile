@@ -19,7 +19,7 @@ test:
 	go test -tags $(TAGS) -timeout 30m -skip '^TestTrino' $(TESTFLAGS) ./...
 	$(WITH_TRINO) -run '^TestTrino' $(TESTFLAGS) ./runner ./runner/warehouse ./cmd/quern
 
-# Trino is too slow for make test to run more than a sample. This takes an hour or two.
+# Trino is too slow for make test to run more than a sample.
 test-trino: export QUERN_TEST_ENGINES = trino
 test-trino: export QUERN_TEST_LONG = 1
 test-trino:
