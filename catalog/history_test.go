@@ -55,6 +55,20 @@ func TestReadsAgreeWithWhatWasRecorded(t *testing.T) {
 				completion, err := view.LastCompleted(t.Context(), space, "d")
 				p.ok(err)
 				want(t, "completed", completion.RunID, append(expect(catalog.Filter{Space: space, Status: catalog.Succeeded, Limit: 1}), 0)[0])
+				history, err := view.DatasetHistory(t.Context(), space, "d", 5)
+				p.ok(err)
+				for i, id := range expect(catalog.Filter{Space: space, Limit: 5}) {
+					want(t, "the dataset's history", []int64{history[i].Run, history[i].Inserted}, []int64{id, 7})
+				}
+			}
+			found, err := view.Outcomes(t.Context())
+			p.ok(err)
+			newest := map[string]catalog.Outcome{}
+			for _, outcome := range found {
+				newest[outcome.Space] = outcome
+			}
+			for space, run := range latest {
+				want(t, "outcome", newest[space], catalog.Outcome{Space: space, Dataset: "d", Run: run.ID, Status: run.Status})
 			}
 			counts, err := view.Counts(t.Context())
 			p.ok(err)

@@ -112,6 +112,7 @@ func (t transaction) closeRun(id int64, cursor Cursor, status Status, errorText 
 			WHERE run_id = ? AND status IN ('pending', 'running')`, string(status), at, id),
 		query("UPDATE quern_run_statements SET running = FALSE, error = 'no result was recorded' WHERE run_id = ? AND running", id),
 		countRun(id, 1),
+		noteOutcomes(id),
 		query(`INSERT INTO quern_completions (space, dataset, environment, run_id, finished_at)
 			SELECT r.space, d.name, r.environment, r.id, r.finished_at
 			FROM quern_runs r JOIN quern_run_datasets d ON d.run_id = r.id

@@ -39,6 +39,9 @@ func TestCatalogOfMigrationOneOpensWhole(t *testing.T) {
 		completion, err := c.LastCompleted(t.Context(), "s", "amounts")
 		p.ok(err)
 		want(t, "completion", completion.RunID, 1)
+		outcomes, err := c.Outcomes(t.Context())
+		p.ok(err)
+		want(t, "outcomes", outcomes, []catalog.Outcome{{Space: "s", Dataset: "amounts", Run: 1, Status: catalog.Succeeded}})
 
 		next := &catalog.Dataset{Name: "amounts", Status: catalog.Succeeded, Refresh: "compared", Reason: "it reads the clock"}
 		p.ok(p.start(c, &catalog.Run{Space: "s", Status: catalog.Running, Datasets: []*catalog.Dataset{next}}).Finish(catalog.Succeeded, ""))

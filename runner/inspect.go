@@ -31,6 +31,8 @@ type (
 	Description = inspect.Description
 	// ColumnDescription is one of a dataset's columns.
 	ColumnDescription = inspect.ColumnDescription
+	// Lineage is what a column is computed from, and what is computed from it.
+	Lineage = inspect.Lineage
 	// PreviewRequest says which rows of a dataset to show.
 	PreviewRequest = inspect.PreviewRequest
 	// Preview is a dataset's first rows.
@@ -47,10 +49,16 @@ func (r *Runner) Check(ctx context.Context, names ...string) (_ Report, err erro
 	return inspect.Check(ctx, r.shared(), names)
 }
 
-// Describe describes a dataset.
+// Describe describes a dataset. If files have gone bad since the last run, it gives both their mistakes and what that run left.
 func (r *Runner) Describe(ctx context.Context, dataset *spec.Dataset) (_ *Description, err error) {
 	defer r.hideSecrets(&err)
 	return inspect.Describe(ctx, r.shared(), dataset)
+}
+
+// Trace follows one of a dataset's columns upstream and downstream.
+func (r *Runner) Trace(ctx context.Context, dataset *spec.Dataset, column string) (_ *Lineage, err error) {
+	defer r.hideSecrets(&err)
+	return inspect.Trace(ctx, r.shared(), dataset, column)
 }
 
 // Feeds returns the columns, as space.dataset.column, that are computed from source.column.

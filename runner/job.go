@@ -12,6 +12,7 @@ import (
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler"
+	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
@@ -47,6 +48,8 @@ type job struct {
 	tables map[*spec.Dataset][]types.TableName
 	// keyLogs holds those that each dataset asks for, likewise.
 	keyLogs map[*spec.Dataset][]plan.KeyLog
+	// mistakes holds those that validating found in each dataset.
+	mistakes map[*spec.Dataset]diag.List
 	// slots has an element for each space at work, and for each lane that one has beyond its first.
 	slots chan struct{}
 }
@@ -157,7 +160,7 @@ func (j *job) skip(ctx context.Context, space, needed *spec.Space, cause error) 
 		return nil, cause
 	}
 	run := report.New(j.reporting, space, j.chosen.Datasets[space])
-	if err := run.Skip(ctx, needed); err != nil {
+	if err := run.Skip(ctx, "it reads "+needed.Name+", which did not succeed"); err != nil {
 		return nil, err
 	}
 	return run.Record, cause

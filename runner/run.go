@@ -39,6 +39,8 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 	}
 	j.options = request.compilerOptions(compiler.Validating, j.chosen)
 	switch err := j.validate(ctx); {
+	case errors.As(err, new(diag.List)) && ctx.Err() == nil && !request.DryRun && isInInputs(ctx, j):
+		return recordRefusal(ctx, j), err
 	case errors.As(err, new(diag.List)), errors.Is(err, warehouse.ErrBusy), ctx.Err() != nil:
 		return nil, cmp.Or(ctx.Err(), err)
 	case err != nil:
@@ -50,6 +52,15 @@ func (r *Runner) Run(ctx context.Context, request Request) (_ []*catalog.Run, er
 		return j.dryRun(ctx)
 	}
 	return j.runSpaces(ctx)
+}
+
+// SpacesOf returns the spaces that some names reach, as far as the files show.
+func (r *Runner) SpacesOf(ctx context.Context, names []string) ([]*spec.Space, error) {
+	chosen, err := Request{Names: names}.choose(ctx, r.shared(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return chosen.Spaces, nil
 }
 
 // Refused records a run that could not start as one that failed, and tells the space's on_failure. It is for a caller whom nobody watches.

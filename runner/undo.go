@@ -21,7 +21,7 @@ type (
 )
 
 // UndoTrigger is the trigger of the run that records an undo.
-const UndoTrigger = "undo"
+const UndoTrigger = catalog.UndoTrigger
 
 // PlanUndo says what taking back a run of a space, and all its later ones, would do. A run of 0 is the last that changed rows.
 func (r *Runner) PlanUndo(ctx context.Context, space *spec.Space, run int64) (_ *UndoPlan, err error) {

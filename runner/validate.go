@@ -70,8 +70,13 @@ func forgetSharedSchemas(connections *connect.Set) (found bool) {
 
 func (j *job) planAll(ctx context.Context) (c *workspace.Compiler, failure error) {
 	c = j.workspace.NewCompiler(j.workspace.Graph(ctx), j.options)
+	j.mistakes = map[*spec.Dataset]diag.List{}
 	for _, dataset := range j.chosen.All() {
+		known := len(c.Mistakes())
 		p, err := c.Validate(ctx, dataset)
+		if found := c.Mistakes()[known:]; len(found) > 0 {
+			j.mistakes[dataset] = found
+		}
 		if err == nil {
 			j.tables[dataset], j.keyLogs[dataset] = slices.Concat(p.Reads, p.Writes), p.KeyLogs
 		} else if !errors.Is(err, compiler.ErrMistaken) {

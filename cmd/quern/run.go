@@ -135,6 +135,9 @@ func (a *app) printRunReport(runs []*catalog.Run, dryRun bool, err error) {
 
 // explainFailures prints what failed in each run and where to see more, and returns err.
 func (a *app) explainFailures(runs []*catalog.Run, err error) error {
+	if diag.MistakesIn(err) != nil {
+		return err // they say it all, each at its line
+	}
 	explained := false
 	explain := func(name, message string) {
 		explained = true

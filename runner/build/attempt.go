@@ -113,7 +113,10 @@ func (a loader) load(ctx context.Context, dataset *spec.Dataset, later []*spec.D
 
 	p, err := a.planner.Plan(execute.Alone(ctx), dataset, a)
 	if errors.Is(err, compiler.ErrMistaken) {
-		return fault.Explained(a.planner.Mistakes().Err())
+		// The questions that showed the mistake have all succeeded, so the log would have no failure.
+		err = fault.Explained(a.planner.Mistakes().Err())
+		a.report.DatasetLog(dataset)("plan the load", "")(0, err)
+		return err
 	} else if err != nil {
 		return err
 	}

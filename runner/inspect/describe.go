@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/quern-dev/quern/compiler"
+	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
@@ -56,11 +57,20 @@ type ColumnDescription struct {
 	Sources []string
 }
 
-// Describe describes a dataset.
+// Describe describes a dataset. If its files, or those upstream, have gone bad since a run landed them,
+// it returns their mistakes along with a description that goes by the landed copies.
 func Describe(ctx context.Context, shared workspace.Shared, dataset *spec.Dataset) (*Description, error) {
 	w := workspace.New(shared, shared.Browsing())
 	defer w.Close()
-	c := w.NewCompiler(w.Graph(ctx), compiler.Options{Purpose: compiler.Describing, Now: time.Now(), FreshFiles: true})
+	description, err := describeFrom(ctx, w, dataset, true)
+	if diag.MistakesIn(err) != nil {
+		description, _ = describeFrom(ctx, w, dataset, false) // the first error says more
+	}
+	return description, err
+}
+
+func describeFrom(ctx context.Context, w *workspace.Workspace, dataset *spec.Dataset, freshFiles bool) (*Description, error) {
+	c := w.NewCompiler(w.Graph(ctx), compiler.Options{Purpose: compiler.Describing, Now: time.Now(), FreshFiles: freshFiles})
 	known, err := describe(ctx, c, dataset)
 	if err != nil {
 		return nil, c.FailureOf(dataset, err)
@@ -79,7 +89,7 @@ func Describe(ctx context.Context, shared workspace.Shared, dataset *spec.Datase
 		}
 		description.Rows = new(counted.Rows[0][0].Int())
 	}
-	history, err := shared.Catalog(ctx, false)
+	history, err := w.Shared.Catalog(ctx, false)
 	if err != nil {
 		return nil, err
 	}

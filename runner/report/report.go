@@ -140,12 +140,12 @@ func (r *Run) Finish(ctx context.Context, failure error) error {
 	return fault.New(fault.ErrFailed, "%s failed: %s", r.space.Name, r.Record.Error)
 }
 
-// Skip records that the space did not run, because one that it reads has failed.
-func (r *Run) Skip(ctx context.Context, failed *spec.Space) error {
+// Skip records that the space did not run, and why.
+func (r *Run) Skip(ctx context.Context, reason string) error {
 	if err := r.Start(ctx, false); err != nil {
 		return err
 	}
-	r.Record.Status, r.Record.Error = catalog.Cancelled, "not run, because it reads "+failed.Name+", which did not succeed"
+	r.Record.Status, r.Record.Error = catalog.Cancelled, "not run, because "+reason
 	r.close()
 	return nil
 }
