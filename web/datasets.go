@@ -44,6 +44,8 @@ type datasetDetail struct {
 	Lineage       string       `json:"lineage" enum:"exact,opaque"`
 	LineageReason string       `json:"lineage_reason,omitempty"`
 	Geolocations  geolocations `json:"geolocations"`
+	// Mistakes are in files that have gone bad. The rest then goes by the copies that the last run landed.
+	Mistakes []mistake `json:"mistakes"`
 	plan.Forecast
 }
 
@@ -62,15 +64,20 @@ func getDataset(c *call, in *datasetInput) (datasetDetail, error) {
 		described, err = c.version.Describe(c.ctx, dataset)
 		return err
 	})
+	mistakes := mistakesIn(err, c.version.Secrets)
+	if err != nil && (described == nil || len(mistakes) == 0) {
+		return datasetDetail{}, err
+	}
+	known, err := c.statuses()
 	if err != nil {
 		return datasetDetail{}, err
 	}
 	languages := c.languages(in.LabelLanguage)
 	answer := datasetDetail{
-		DatasetSummary: c.summariseDataset(dataset, languages), Space: dataset.Space.Name, Table: described.Table.String(),
+		DatasetSummary: c.summariseDataset(dataset, languages, known), Space: dataset.Space.Name, Table: described.Table.String(),
 		Columns: []columnDetail{}, RowCount: described.Rows, LastCompleted: described.LastCompleted,
 		Changes: orEmpty(described.Changes), Notes: orEmpty(described.Notes), Forecast: described.Forecast,
-		Lineage: described.Lineage(), LineageReason: described.Opaque,
+		Lineage: described.Lineage(), LineageReason: described.Opaque, Mistakes: mistakes,
 	}
 	var columns []Column
 	for _, d := range described.Columns {

@@ -3,9 +3,6 @@ package web
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,8 +10,6 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 )
 
 // designing is a tab on the designer. It reaches the server through a proxy that can hold calls back or lose them.
@@ -28,39 +23,25 @@ type designing struct {
 
 // inDesigner runs a test on DuckDB and on PostgreSQL, in the shop with some further files, from a page such as sales/design.
 func inDesigner(t *testing.T, page string, files map[string]string, test func(*designing)) {
-	for _, engine := range []string{"duckdb", "postgres"} {
-		t.Run(engine, func(t *testing.T) {
-			s := newSite(t, warehousetest.Named(t, engine).NewDatabase(t))
-			for name, text := range files {
-				s.write(name, text)
+	inBrowser(t, files, func(p *proxied) {
+		d := &designing{tab: p.tab}
+		p.intercept("", func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/draft/edit") {
+				d.edits.RLock()
+				defer d.edits.RUnlock()
 			}
-			server, err := url.Parse(s.start().url)
-			s.must(err)
-			d, forward := &designing{}, httputil.NewSingleHostReverseProxy(server)
-			forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-			proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if strings.HasSuffix(r.URL.Path, "/draft/edit") {
-					d.edits.RLock()
-					defer d.edits.RUnlock()
-				}
-				switch {
-				case d.losesReplies.Load() && r.Method == http.MethodPut:
-					forward.ServeHTTP(httptest.NewRecorder(), r)
-					panic(http.ErrAbortHandler)
-				case d.down.Load():
-					panic(http.ErrAbortHandler)
-				}
-				forward.ServeHTTP(w, r)
-			}))
-			t.Cleanup(proxy.Close)
-			d.tab = openTab(s)
-			d.do(chromedp.Navigate(proxy.URL + "/#key=" + adminKey))
-			d.see("h1", "Spaces")
-			d.visit("#/spaces/" + page)
-			d.see(".designer h1", "Design")
-			test(d)
+			switch {
+			case d.losesReplies.Load() && r.Method == http.MethodPut:
+				loseReply(w, r, server)
+			case d.down.Load():
+				panic(http.ErrAbortHandler)
+			}
+			server.ServeHTTP(w, r)
 		})
-	}
+		d.visit("#/spaces/" + page)
+		d.see(".designer h1", "Design")
+		test(d)
+	})
 }
 
 // slowly does things while none of the designer's edits is answered.

@@ -55,6 +55,28 @@ func listRuns(c *call, in *runFilter) (runList, error) {
 	return answer, err
 }
 
+type datasetHistory struct {
+	Runs []catalog.DatasetRun `json:"runs"`
+}
+
+type datasetHistoryInput struct {
+	DatasetPath
+	Limit int `query:"limit" minimum:"1" maximum:"500" default:"50" doc:"The most runs."`
+}
+
+func getDatasetHistory(c *call, in *datasetHistoryInput) (datasetHistory, error) {
+	dataset, err := c.dataset(in.DatasetPath)
+	if err != nil {
+		return datasetHistory{}, err
+	}
+	history, err := c.catalog()
+	if err != nil {
+		return datasetHistory{}, err
+	}
+	runs, err := history.DatasetHistory(c.ctx, dataset.Space.Name, dataset.Name.Value, in.Limit)
+	return datasetHistory{orEmpty(runs)}, err
+}
+
 type runInput struct {
 	ID string `path:"id"`
 }

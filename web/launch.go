@@ -13,7 +13,7 @@ import (
 // which may fail at any time: an error would make the caller repeat a run that goes on.
 type launchedRun struct {
 	atStart *catalog.Run
-	// atEnd may be read once ended is closed.
+	// atEnd may be read once ended is closed. Of several spaces' runs, it is the first that did not succeed, or else the last.
 	atEnd *catalog.Run
 	ended chan struct{}
 }
@@ -28,7 +28,7 @@ func (s *Server) launch(request runner.Request) (*launchedRun, error) {
 		case event.Kind == runner.RunStarted && run.atStart == nil:
 			run.atStart = asStored(event.Run)
 			started <- nil
-		case event.Kind == runner.RunFinished:
+		case event.Kind == runner.RunFinished && (run.atEnd == nil || run.atEnd.Status == catalog.Succeeded):
 			run.atEnd = asStored(event.Run)
 		}
 	}
@@ -37,7 +37,7 @@ func (s *Server) launch(request runner.Request) (*launchedRun, error) {
 		_, err := s.execute(request)
 		switch {
 		case run.atStart == nil && err == nil:
-			started <- refuse(http.StatusUnprocessableEntity, "there is nothing to run")
+			started <- nothingToRun()
 		case run.atStart == nil:
 			started <- err
 		case run.atEnd == nil: // It crashed.
@@ -47,6 +47,8 @@ func (s *Server) launch(request runner.Request) (*launchedRun, error) {
 	})
 	return run, <-started
 }
+
+func nothingToRun() error { return refuse(http.StatusUnprocessableEntity, "there is nothing to run") }
 
 // asStored gives a run its times as the catalog does: in UTC, to the microsecond.
 func asStored(run catalog.Run) *catalog.Run {

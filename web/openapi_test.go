@@ -33,6 +33,7 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 	file := parse[spaceFile](s.get("/api/v1/spaces/reports/file"))
 	bodies := map[string]string{
 		"startRun":     `{"full_refresh": true}`,
+		"dryRun":       `{"upstream": true}`,
 		"undoRuns":     asJSON(undoOptions{From: s.run("kept").ID}),
 		"pushRows":     `[{"id": 1, "note": null}]`,
 		"putFile":      asJSON(fileChange{&file.Text, file.Revision}),
@@ -64,6 +65,8 @@ func TestTheDescriptionHoldsForEveryHandler(t *testing.T) {
 				target = "/api/v1/spaces/inbox/datasets/events/rows"
 			case "getUndo", "undoRuns", "getChanges":
 				target = strings.NewReplacer("{space}", "kept", "{dataset}", "days").Replace(path)
+			case "getLineage":
+				target += "?column=id"
 			case "startRun":
 				target += "?wait=true"
 			case "getDiff", "getDiffMarkdown":

@@ -48,6 +48,14 @@ func (s *Server) addRoutes(mux *http.ServeMux) *huma.OpenAPI {
 
 	add(r, route{pattern: "POST " + space + "/runs", name: "startRun", statuses: []int{http.StatusAccepted, http.StatusOK},
 		summary: "Starts a run. It is 409 while another holds the space."}, startRun)
+	add(r, route{pattern: "POST " + space + "/dry-runs", name: "dryRun",
+		summary: "Counts the rows that a run would change, and writes nothing. It is 200 whatever the outcome."}, dryRun)
+	add(r, route{pattern: "GET /api/v1/graph", name: "getGraph",
+		summary: "Every dataset of the project, with its status and what it reads."}, getGraph)
+	add(r, route{pattern: "GET " + dataset + "/lineage", name: "getLineage",
+		summary: "The columns that one is computed from, and those that are computed from it."}, getLineage)
+	add(r, route{pattern: "GET " + dataset + "/runs", name: "getDatasetHistory",
+		summary: "What each finished run did to a dataset, newest first."}, getDatasetHistory)
 	add(r, route{pattern: "GET /api/v1/runs", name: "listRuns",
 		summary: "Runs, newest first, without their statements."}, listRuns)
 	add(r, route{pattern: "GET /api/v1/runs/{id}", name: "getRun",

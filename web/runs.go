@@ -18,12 +18,15 @@ import (
 // runOptions are the flags of quern run.
 type runOptions struct {
 	// Datasets and Exclude name datasets of the space, or tag:NAME.
-	Datasets       []string `json:"datasets,omitempty"`
-	Exclude        []string `json:"exclude,omitempty"`
-	Changed        bool     `json:"changed,omitempty"`
-	Failed         bool     `json:"failed,omitempty"`
-	FullRefresh    bool     `json:"full_refresh,omitempty"`
-	KeepTransitory bool     `json:"keep_transitory,omitempty"`
+	Datasets []string `json:"datasets,omitempty"`
+	Exclude  []string `json:"exclude,omitempty"`
+	// Upstream adds all that they read, and Downstream all that reads them, in any space.
+	Upstream       bool `json:"upstream,omitempty"`
+	Downstream     bool `json:"downstream,omitempty"`
+	Changed        bool `json:"changed,omitempty"`
+	Failed         bool `json:"failed,omitempty"`
+	FullRefresh    bool `json:"full_refresh,omitempty"`
+	KeepTransitory bool `json:"keep_transitory,omitempty"`
 	// Since is an RFC 3339 time. From and To are dates.
 	Since time.Time `json:"since,omitzero"`
 	From  string    `json:"from,omitempty"`
@@ -42,6 +45,14 @@ func (o runOptions) request(space *spec.Space) (runner.Request, error) {
 	}
 	if request.Names == nil {
 		request.Names = []string{space.Name}
+	}
+	for i := range request.Names {
+		if o.Upstream {
+			request.Names[i] = "+" + request.Names[i]
+		}
+		if o.Downstream {
+			request.Names[i] += "+"
+		}
 	}
 	for date, text := range map[*time.Time]string{&request.From: o.From, &request.To: o.To} {
 		*date, err = time.Parse(time.DateOnly, text)
@@ -95,7 +106,7 @@ func startRun(c *call, in *startInput) (*catalog.Run, error) {
 		return nil, err
 	}
 	request.IdempotencyKey = in.IdempotencyKey
-	launched, earlierID, err := c.launchOnce(space.Name, request)
+	launched, earlierID, err := c.launchOnce(space, request)
 	if errors.Is(err, warehouse.ErrBusy) {
 		return nil, refuse(http.StatusConflict, "%s", c.version.Secrets.Text(err.Error()))
 	} else if err != nil {
@@ -116,6 +127,7 @@ func startRun(c *call, in *startInput) (*catalog.Run, error) {
 	}
 	select {
 	case <-launched.ended:
+		c.writer.Header().Set("Location", fmt.Sprint("/api/v1/runs/", launched.atEnd.ID))
 		return launched.atEnd, nil
 	case <-c.request.Context().Done():
 		return nil, c.request.Context().Err()
@@ -134,7 +146,7 @@ func withoutStatements(run *catalog.Run, err error) (*catalog.Run, error) {
 }
 
 // launchOnce is launch, unless a run has the request's key already. It then gives only that run's id.
-func (c *call) launchOnce(space string, request runner.Request) (launched *launchedRun, earlierID int64, err error) {
+func (c *call) launchOnce(space *spec.Space, request runner.Request) (launched *launchedRun, earlierID int64, err error) {
 	if request.IdempotencyKey == "" {
 		launched, err = c.server.launch(request)
 		return launched, 0, err
@@ -143,11 +155,22 @@ func (c *call) launchOnce(space string, request runner.Request) (launched *launc
 	if err != nil {
 		return nil, 0, c.keyNotChecked(err)
 	}
-	stored, _ := c.server.starting.LoadOrStore(space, &sync.Mutex{})
+	reached, _ := c.version.SpacesOf(c.ctx, request.Names) // launch meets the same error
+	// The space's own run may not have started yet, when the request reaches those upstream.
+	findKey := func() (id int64, err error) {
+		for _, other := range append(reached, space) {
+			id, err = history.FindKey(c.ctx, other.Name, c.server.environment, request.IdempotencyKey)
+			if !errors.Is(err, catalog.ErrNotFound) {
+				break
+			}
+		}
+		return id, err
+	}
+	stored, _ := c.server.starting.LoadOrStore(space.Name, &sync.Mutex{})
 	mutex := stored.(*sync.Mutex)
 	mutex.Lock()
 	defer mutex.Unlock()
-	earlierID, err = history.FindKey(c.ctx, space, c.server.environment, request.IdempotencyKey)
+	earlierID, err = findKey()
 	if !errors.Is(err, catalog.ErrNotFound) {
 		return nil, earlierID, c.keyNotChecked(err)
 	}
@@ -156,7 +179,7 @@ func (c *call) launchOnce(space string, request runner.Request) (launched *launc
 		return launched, 0, nil
 	}
 	// Another server may have been given the same key.
-	if earlierID, missing := history.FindKey(c.ctx, space, c.server.environment, request.IdempotencyKey); missing == nil {
+	if earlierID, missing := findKey(); missing == nil {
 		return nil, earlierID, nil
 	}
 	return nil, 0, err

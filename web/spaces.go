@@ -13,18 +13,24 @@ import (
 )
 
 type project struct {
-	Name        string    `json:"name"`
-	Environment string    `json:"environment"`
-	Connections []string  `json:"connections"`
-	Dialects    []string  `json:"dialects"`
-	Mistakes    []mistake `json:"mistakes"`
+	Name        string `json:"name"`
+	Environment string `json:"environment"`
+	// Environments are all that the project has. DefersTo is the one that this one reads unbuilt datasets from.
+	Environments []string  `json:"environments"`
+	DefersTo     string    `json:"defers_to,omitempty"`
+	Connections  []string  `json:"connections"`
+	Dialects     []string  `json:"dialects"`
+	Mistakes     []mistake `json:"mistakes"`
 }
 
 func getProject(c *call, _ *noInput) (project, error) {
 	loaded := c.version.Project
 	answer := project{
 		Name: filepath.Base(loaded.Dir), Environment: loaded.Environment, Connections: slices.Sorted(maps.Keys(loaded.Connections)),
-		Mistakes: mistakesIn(c.server.project.Mistakes().Err(), c.version.Secrets),
+		Mistakes: mistakesIn(c.server.project.Mistakes().Err(), c.version.Secrets), Environments: orEmpty(loaded.Environments),
+	}
+	if len(loaded.Deferred) > 0 {
+		answer.DefersTo = loaded.Deferred[0].Name
 	}
 	for _, engine := range c.server.config.Engines {
 		for _, server := range engine.Baselines {
@@ -66,6 +72,9 @@ type SpaceSummary struct {
 	NextRun      time.Time   `json:"next_run,omitzero"`
 	LastRun      *RunSummary `json:"last_run"`
 	DatasetNames []string    `json:"dataset_names"`
+	// Status sums up each dataset's own latest, and StatusRun is the run that explains it. Both are absent before the first run.
+	Status    catalog.Status `json:"status,omitempty" enum:"pending,running,succeeded,failed,cancelled,incomplete"`
+	StatusRun int64          `json:"status_run,omitempty"`
 }
 
 // TransformSchema implements huma.SchemaTransformer.
@@ -91,9 +100,9 @@ type spaceList struct {
 
 func listSpaces(c *call, _ *noInput) (spaceList, error) {
 	answer := spaceList{Spaces: []SpaceSummary{}}
-	latest, err := c.latestRuns()
+	known, err := c.statuses()
 	for _, space := range c.version.Project.Spaces {
-		answer.Spaces = append(answer.Spaces, c.summarise(space, latest[space.Name]))
+		answer.Spaces = append(answer.Spaces, c.summarise(space, known))
 	}
 	return answer, err
 }
@@ -102,7 +111,7 @@ func (c *call) latestRuns() (map[string]*catalog.Run, error) {
 	return fromCatalog(c, "latest", func(history *catalog.Catalog) (map[string]*catalog.Run, error) { return history.LatestBySpace(c.ctx) })
 }
 
-func (c *call) summarise(space *spec.Space, last *catalog.Run) SpaceSummary {
+func (c *call) summarise(space *spec.Space, known statuses) SpaceSummary {
 	summary := SpaceSummary{
 		Name: space.Name, Description: space.Description, Connection: space.Connection.Value, Schedule: space.Schedule.Value,
 		Timezone: space.Location.String(), NextRun: c.nextRun(space.Name), DatasetNames: make([]string, len(space.Datasets)),
@@ -110,7 +119,8 @@ func (c *call) summarise(space *spec.Space, last *catalog.Run) SpaceSummary {
 	for i, dataset := range space.Datasets {
 		summary.DatasetNames[i] = dataset.Name.Value
 	}
-	if last != nil {
+	summary.Status, summary.StatusRun = known.ofSpace(space)
+	if last := known.lastRuns[space.Name]; last != nil {
 		summary.LastRun = new(summariseRun(last))
 	}
 	return summary
@@ -136,9 +146,10 @@ type DatasetSummary struct {
 	Option      string `json:"option"`
 	// File is the space's own, or one in its folder.
 	File string `json:"file"`
-	// Status is the dataset's in the last run, if it was part of that.
-	Status catalog.Status `json:"status,omitempty"`
-	Reads  []reference    `json:"reads"`
+	// Status is the dataset's in the last run that had it, which is StatusRun.
+	Status    catalog.Status `json:"status,omitempty"`
+	StatusRun int64          `json:"status_run,omitempty"`
+	Reads     []reference    `json:"reads"`
 }
 
 type spaceInput struct {
@@ -151,30 +162,20 @@ func getSpace(c *call, in *spaceInput) (spaceDetail, error) {
 	if err != nil {
 		return spaceDetail{}, err
 	}
-	runs, err := fromCatalog(c, "last of "+space.Name, func(history *catalog.Catalog) ([]*catalog.Run, error) {
-		return history.History(c.ctx, catalog.Filter{Space: space.Name, Limit: 1})
-	})
-	var last *catalog.Run
-	statuses := map[string]catalog.Status{}
-	if len(runs) > 0 {
-		last = runs[0]
-		for _, dataset := range last.Datasets {
-			statuses[dataset.Name] = dataset.Status
-		}
-	}
-	answer := spaceDetail{SpaceSummary: c.summarise(space, last), File: space.Path, Datasets: []DatasetSummary{}}
+	known, err := c.statuses()
+	answer := spaceDetail{SpaceSummary: c.summarise(space, known), File: space.Path, Datasets: []DatasetSummary{}}
 	languages := c.languages(in.LabelLanguage)
 	for _, dataset := range space.Datasets {
-		summary := c.summariseDataset(dataset, languages)
-		summary.Status = statuses[summary.Name]
-		answer.Datasets = append(answer.Datasets, summary)
+		answer.Datasets = append(answer.Datasets, c.summariseDataset(dataset, languages, known))
 	}
 	return answer, err
 }
 
-func (c *call) summariseDataset(dataset *spec.Dataset, languages languages) DatasetSummary {
+func (c *call) summariseDataset(dataset *spec.Dataset, languages languages, known statuses) DatasetSummary {
+	outcome := known.ofDataset(dataset)
 	return DatasetSummary{
 		Name: dataset.Name.Value, Label: languages.pick(dataset.Label), Description: dataset.Description, Enabled: dataset.Enabled,
 		Transitory: dataset.Transitory, Option: string(dataset.Target.Option), File: dataset.Path(), Reads: c.references(dataset),
+		Status: outcome.Status, StatusRun: outcome.Run,
 	}
 }

@@ -2,6 +2,8 @@
 import { session } from './lib/api.js';
 import { designerPage } from './designer/page.js';
 import { datasetPage } from './pages/dataset.js';
+import { diffPage } from './pages/diff.js';
+import { graphPage } from './pages/graph.js';
 import { runPage } from './pages/run.js';
 import { runsPage } from './pages/runs.js';
 import { signInPage } from './pages/sign-in.js';
@@ -16,13 +18,16 @@ const routes = [
   [/^\/spaces\/([^/]+)$/, spacePage],
   [/^\/spaces\/([^/]+)\/datasets\/([^/]+)$/, datasetPage],
   [/^\/spaces\/([^/]+)\/design$/, designerPage],
+  [/^\/graph$/, graphPage],
+  [/^\/diff$/, diffPage],
   [/^\/runs$/, runsPage],
   [/^\/runs\/(\d+)$/, runPage],
 ];
 
 const main = document.getElementById('page');
 let leaving = new AbortController();
-let visited = false;
+let shownPath;
+let signedIn = false;
 
 function notFoundPage(page, reason = 'The link may be old or mistyped.') {
   page.title('Not found');
@@ -31,7 +36,8 @@ function notFoundPage(page, reason = 'The link may be old or mistyped.') {
 
 async function show() {
   if (location.hash.startsWith('#key=')) {
-    session.open(decodeURIComponent(location.hash.slice('#key='.length)));
+    // Unlike decodeURIComponent, this takes a stray % as it is.
+    session.open(new URLSearchParams(location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get('key'));
     history.replaceState(null, '', '#/');
   }
   leaving.abort();
@@ -44,18 +50,21 @@ async function show() {
     signal: leaving.signal,
     title: (text) => { document.title = `${text} · Quern`; },
   };
+  // A control that only changes the page's query keeps the focus.
+  const focused = path === shownPath && document.activeElement.dataset.id;
   fill(main, page.root);
-  if (visited) {
+  if (shownPath) {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }
-  visited = true;
+  [shownPath, signedIn] = [path, Boolean(session.key)];
   try {
-    if (!session.key) {
+    if (!signedIn) {
       clearShell();
       return signInPage(page, show);
     }
     await render({ ...page, project: await showShell(path, page.signal) }, ...path.match(pattern).slice(1).map(decodeURIComponent));
+    if (focused && document.activeElement === main) page.root.querySelector(`[data-id="${CSS.escape(focused)}"]`)?.focus();
   } catch (error) {
     if (page.signal.aborted) return;
     if (error.status === 404) notFoundPage(page, capital(error.message));
@@ -64,5 +73,5 @@ async function show() {
 }
 
 addEventListener('hashchange', show);
-session.onClose = show;
+session.onClose = () => signedIn && show();
 show();

@@ -17,21 +17,23 @@ export function duration(ms) {
 export const elapsed = ({ started_at: start, finished_at: end }) => (start ? duration((end ? Date.parse(end) : Date.now()) - Date.parse(start)) : '');
 
 const relative = new Intl.RelativeTimeFormat('en', { numeric: 'auto' });
-const units = [['day', 864e5], ['hour', 36e5], ['minute', 6e4]];
 
-function fromNow(time) {
-  const ms = Date.parse(time) - Date.now();
-  const [unit, size] = units.find(([, size]) => Math.abs(ms) >= size) ?? [];
-  if (unit) return relative.format(Math.round(ms / size), unit);
-  return ms > 1000 ? 'within a minute' : 'just now';
+/** The day by the calendar here, and the time. */
+function dayAndTime(text) {
+  const [time, now] = [new Date(text), new Date()];
+  const day = (date) => Date.UTC(date.getFullYear(), date.getMonth(), date.getDate()) / 864e5;
+  const days = day(time) - day(now);
+  const date = Math.abs(days) <= 1 ? relative.format(days, 'day')
+    : time.toLocaleDateString(undefined, { weekday: 'short', day: 'numeric', month: 'short', year: time.getFullYear() === now.getFullYear() ? undefined : 'numeric' });
+  return `${date} at ${time.toLocaleTimeString(undefined, { timeStyle: 'short' })}`;
 }
 
 export const clock = (time) => new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
-export const when = (time) => h('time', { datetime: time, title: clock(time) }, fromNow(time));
+export const when = (time) => h('time', { datetime: time, title: clock(time) }, dayAndTime(time));
 
 setInterval(() => {
-  for (const element of document.querySelectorAll('time')) element.textContent = fromNow(element.dateTime);
+  for (const element of document.querySelectorAll('time')) element.textContent = dayAndTime(element.dateTime);
 }, 15e3);
 
 export const refreshWords = (refresh) => (refresh === 'changes' ? 'from changes' : refresh);

@@ -6,6 +6,7 @@ export const to = {
   dataset: (space, dataset) => path`#/spaces/${space}/datasets/${dataset}`,
   design: (space, dataset) => (dataset ? path`#/spaces/${space}/design?dataset=${dataset}` : path`#/spaces/${space}/design`),
   newDataset: (space) => path`#/spaces/${space}/design?new`,
+  graph: (space, dataset, column = '') => (dataset ? path`#/graph?dataset=${space}.${dataset}&column=${column}` : path`#/graph?space=${space}`),
   runs: (space) => path`#/runs?space=${space}`,
   run: (id) => path`#/runs/${id}`,
 };

@@ -1,3 +1,5 @@
+import { api } from '../lib/api.js';
+import { search as findDatasets } from '../lib/datasets.js';
 import { fill, h } from '../lib/dom.js';
 import { count, elapsed, number, when } from '../lib/format.js';
 import { remember, to } from '../lib/links.js';
@@ -8,6 +10,8 @@ import { runButton } from '../ui/run-button.js';
 import { heading } from '../ui/shell.js';
 import { badge, empty, isActive } from '../ui/states.js';
 import { none, table } from '../ui/table.js';
+
+const mostMatches = 5;
 
 export function nextRun(space) {
   if (space.next_run) return when(space.next_run);
@@ -33,6 +37,8 @@ export async function spacesPage(page) {
   const list = h('section.card.spaces');
   const tally = h('span.row.muted');
   let spaces = [];
+  let datasets = [];
+  let names;
 
   function star({ name }) {
     return iconButton('star', `Favourite ${name}`, () => {
@@ -42,14 +48,14 @@ export async function spacesPage(page) {
     }, { 'aria-pressed': favourites.has(name) });
   }
 
-  function row(space, matches) {
+  function row(space, found = []) {
     const last = space.last_run;
-    const found = search.value.trim() ? space.dataset_names.filter(matches).slice(0, 5) : [];
     return [
       h('div.row.named', star(space), h('div',
         h('a.name', { href: to.space(space.name), 'data-id': space.name }, space.name), h('small', space.description),
-        found.length > 0 && h('div.row', found.map((name) => h('a.tag', { href: to.dataset(space.name, name) }, name))))),
-      last ? h('a', { href: to.run(last.id), 'data-id': `last ${space.name}` }, badge(last.status)) : none('Never run'),
+        found.length > 0 && h('div.row', found.slice(0, mostMatches).map(({ name, label }) => h('a.tag', { href: to.dataset(space.name, name) }, label ? `${name}: ${label}` : name)),
+          found.length > mostMatches && h('small', `and ${number(found.length - mostMatches)} more`)))),
+      last ? h('a', { href: to.run(space.status_run), 'data-id': `last ${space.name}` }, badge(space.status)) : none('Never run'),
       last ? [when(last.started_at), h('small', elapsed(last))] : none(),
       [nextRun(space), space.next_run && h('small', space.schedule)],
       number(space.dataset_names.length),
@@ -59,17 +65,22 @@ export async function spacesPage(page) {
 
   function render() {
     const matches = (text) => text.toLowerCase().includes(search.value.trim().toLowerCase());
-    const shown = spaces.filter((space) => [space.name, space.description, ...space.dataset_names].some(matches))
+    const found = Map.groupBy(search.value.trim() ? findDatasets(datasets, search.value) : [], (dataset) => dataset.space);
+    const shown = spaces.filter((space) => found.has(space.name) || [space.name, space.description].some(matches))
       .sort((a, b) => favourites.has(b.name) - favourites.has(a.name));
-    const failed = spaces.filter((space) => space.last_run?.status === 'failed').length;
+    const failed = spaces.filter((space) => space.status === 'failed').length;
     fill(tally, count(spaces.length, 'space'), failed > 0 && h('span.badge.is-failed', icon('failed'), `${failed} failed`));
     if (spaces.length === 0) fill(list, empty('No spaces yet', 'A space is a set of datasets that run together. Create one, and pick a table to start from.', newSpace()));
-    else if (shown.length === 0) fill(list, empty('Nothing matches', `No space or dataset has “${search.value}” in its name.`));
-    else fill(list, table(['Space', 'Status', 'Last run', 'Next run', '>Datasets', '>'], shown.map((space) => row(space, matches))));
+    else if (shown.length === 0) fill(list, empty('Nothing matches', `No space or dataset has “${search.value}” in its name, label or description.`));
+    else fill(list, table(['Space', 'Status', 'Last run', 'Next run', '>Datasets', '>'], shown.map((space) => row(space, found.get(space.name)))));
   }
 
   await live('spaces', page.signal, (answer) => {
     ({ spaces } = answer);
+    // The search needs labels and tables too, which are read again only when the datasets change.
+    const now = JSON.stringify(spaces.map((space) => space.dataset_names));
+    if (now !== names) api('graph', { signal: page.signal }).then((graph) => { ({ datasets } = graph); render(); }, () => { names = null; });
+    names = now;
     render();
     return spaces.some((space) => isActive(space.last_run?.status));
   });

@@ -10,16 +10,15 @@ export const dialectSwitch = (project, value, onPick) => select('Dialect',
   [['', 'This connection'], ...project.dialects.map((name) => [name, products[name] ?? name])], value, onPick);
 
 export function sqlBlock(sql) {
-  const code = h('code', highlight(sql));
-  const copy = async () => {
+  const copy = async ({ currentTarget }) => {
     try {
       await navigator.clipboard.writeText(sql);
       toast('Copied');
     } catch {
       // Browsers keep the clipboard from pages that come over plain HTTP from another machine.
-      getSelection().selectAllChildren(code);
+      getSelection().selectAllChildren(currentTarget.parentNode.querySelector('code'));
       toast('Selected: press Ctrl+C to copy');
     }
   };
-  return h('div.sql', button('Copy', copy, { style: 'small', glyph: 'copy' }), h('pre.scroll', { tabindex: 0, 'data-id': 'sql' }, code));
+  return h('div.sql', button('Copy', copy, { style: 'small', glyph: 'copy' }), h('pre.scroll', { tabindex: 0, 'data-id': 'sql' }, h('code', highlight(sql))));
 }

@@ -1,4 +1,4 @@
-// A space as a graph: sources on the left, and each dataset to the right of all that it reads.
+// Datasets as a graph: sources on the left, and each dataset to the right of all that it reads.
 import { h, svg } from '../lib/dom.js';
 import { to } from '../lib/links.js';
 import { icon } from './icons.js';
@@ -6,15 +6,15 @@ import { statusLabel } from './states.js';
 
 const size = { width: 190, height: 54, gapX: 52, gapY: 20, margin: 24 };
 
-function nodesOf(space) {
+function nodesOf(datasets) {
   const nodes = new Map();
   const nodeFor = (reference) => {
     const id = JSON.stringify([reference.kind, reference.space, reference.name]);
     if (!nodes.has(id)) nodes.set(id, { ...reference, id, inputs: [], outputs: [] });
     return nodes.get(id);
   };
-  for (const dataset of space.datasets) {
-    const node = Object.assign(nodeFor({ kind: 'dataset', space: space.name, name: dataset.name }), { dataset });
+  for (const dataset of datasets) {
+    const node = Object.assign(nodeFor({ kind: 'dataset', space: dataset.space, name: dataset.name }), { dataset });
     node.inputs = dataset.reads.map(nodeFor);
     for (const input of node.inputs) input.outputs.push(node);
   }
@@ -64,26 +64,36 @@ function edge(from, node) {
   const start = from.x + size.width;
   const bend = size.gapX / 2;
   const end = node.isLane ? `h${size.width}` : 'm-6-4 5 4-5 4';
-  return svg('path', { d: `M${start} ${from.y}C${start + bend} ${from.y} ${node.x - bend} ${node.y} ${node.x} ${node.y}${end}` });
+  return `M${start} ${from.y}C${start + bend} ${from.y} ${node.x - bend} ${node.y} ${node.x} ${node.y}${end}`;
 }
 
-function card(node) {
+function card(node, { chosen, onPick }) {
   const { dataset } = node;
   const status = dataset?.enabled && dataset.status;
   let note = node.space ? `dataset in ${node.space}` : node.kind;
-  if (dataset) note = [dataset.enabled ? status && statusLabel(status) : 'Switched off', dataset.transitory && 'transitory'].filter(Boolean).join(' · ') || 'Not in the last run';
+  if (dataset) {
+    const state = dataset.enabled ? statusLabel(status || 'never run') : 'Switched off';
+    note = dataset.note ?? [onPick && node.space, state, dataset.transitory && 'transitory'].filter(Boolean).join(' · ');
+  }
+  const onclick = (event) => {
+    if (!onPick || !node.space || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    onPick(node);
+  };
   return h(`${node.space ? 'a' : 'div'}.node.${dataset ? `is-${status || 'idle'}` : 'outside'}`, {
-    href: node.space && to.dataset(node.space, node.name), title: node.name, 'data-id': node.id,
+    href: node.space && to.dataset(node.space, node.name), title: `${node.name}\n${note}`, 'data-id': node.id, onclick, draggable: 'false',
+    'aria-current': chosen && node.space === chosen.space && node.name === chosen.name ? 'true' : null,
     style: { left: `${node.x}px`, top: `${node.y - size.height / 2}px`, width: `${size.width}px`, height: `${size.height}px` },
   }, icon(status || node.kind), h('span', h('strong', node.name), h('small', note)));
 }
 
-export function graph(space) {
-  const nodes = layOut(nodesOf(space));
+/** Each dataset has its space, and may have a note to show. With onPick, a click chooses a dataset and does not open it. */
+export function graph(datasets, options = {}) {
+  const nodes = layOut(nodesOf(datasets));
   const width = nodes.reduce((most, node) => Math.max(most, node.x), 0) + size.width + size.margin;
   const height = nodes.reduce((most, node) => Math.max(most, node.y), 0) + size.height / 2 + size.margin;
   return h('div.graph.card.scroll', { 'data-id': 'graph', role: 'group', 'aria-label': 'Datasets and what they read' },
     h('div', { style: { width: `${width}px`, height: `${height}px` } },
-      svg('svg.edges', { width, height, 'aria-hidden': true }, nodes.map((node) => node.inputs.map((input) => edge(input, node)))),
-      nodes.filter((node) => !node.isLane).map(card)));
+      svg('svg.edges', { width, height, 'aria-hidden': true }, svg('path', { d: nodes.flatMap((node) => node.inputs.map((input) => edge(input, node))).join('') })),
+      nodes.filter((node) => !node.isLane).map((node) => card(node, options))));
 }

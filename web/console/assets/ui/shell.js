@@ -1,15 +1,22 @@
 // The bar at the top, and the notice about edits that are not in force.
 import { session } from '../lib/api.js';
-import { fill, h } from '../lib/dom.js';
-import { live } from '../lib/live.js';
+import { fill, h, patch } from '../lib/dom.js';
+import { clock } from '../lib/format.js';
+import { live, staleness } from '../lib/live.js';
 import { icon } from './icons.js';
-import { mistakeList, notice } from './states.js';
+import { capital, mistakeList, notice } from './states.js';
 
 const bar = document.getElementById('bar');
 const notices = document.getElementById('notices');
 const themeName = 'quern.theme';
 
 document.documentElement.dataset.theme = localStorage.getItem(themeName) ?? '';
+
+staleness.onChange = (stale) => {
+  document.body.classList.toggle('offline', Boolean(stale));
+  patch(document.getElementById('stale'), stale && [icon('warning'), h('span',
+    h('strong', 'This page is out of date. '), `It is as of ${clock(stale.since)}, and will catch up by itself. ${capital(stale.reason)}`)]);
+};
 
 function switchTheme() {
   const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
@@ -25,13 +32,13 @@ export function clearShell() {
 
 /** Resolves to the project. */
 export function showShell(path, signal) {
-  const link = (href, text, current) => h('a', { href, 'aria-current': current ? 'page' : null }, text);
+  const section = path.match(/^\/(graph|runs|diff)?/)?.[0];
+  const link = (to, text) => h('a', { href: `#${to}`, 'aria-current': to === section ? 'page' : null }, text);
   return live('project', signal, (project) => {
     fill(bar,
-      h('a.brand', { href: '#/' }, h('img', { src: 'console/icon.svg', alt: '' }), 'Quern'),
+      h('a.brand', { href: '#/', 'aria-label': 'Quern' }, h('img', { src: 'console/icon.svg', alt: '' }), h('span', 'Quern')),
       h('span.project', project.name), project.environment && h('span.tag', project.environment),
-      h('nav', { 'aria-label': 'Main' }, link('#/', 'Spaces', !path.startsWith('/runs')), link('#/runs', 'Runs', path.startsWith('/runs'))),
-      h('span.offline-note.badge.is-failed', icon('warning'), 'Reconnecting…'),
+      h('nav', { 'aria-label': 'Main' }, link('/', 'Spaces'), link('/graph', 'Graph'), link('/runs', 'Runs'), link('/diff', 'Diff')),
       h('button.quiet', { type: 'button', onclick: switchTheme, 'aria-label': 'Switch between light and dark', title: 'Light or dark' }, icon('theme')),
       h('button.quiet', { type: 'button', onclick: () => session.close() }, 'Sign out'));
     fill(notices, project.mistakes.length > 0
