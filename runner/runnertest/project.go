@@ -188,6 +188,8 @@ func Portable(product, sql string) string {
 			return "N" + token
 		case token[0] == '"' && mysql:
 			return "`" + token[1:len(token)-1] + "`"
+		case token[0] == '"' && product == "trino": // whose UPDATE finds a column only in lower case
+			return strings.ToLower(token)
 		case words[token] != "":
 			return words[token]
 		}
