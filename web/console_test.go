@@ -145,6 +145,7 @@ rollback_on_failure: false
 		{dataset + "?tab=Result+rows", ".grid th", ".grid td"},
 		{dataset + "?tab=SQL", ".sql"},
 		{space + "/design", ".chip", ".preview td"},
+		{"#/graph?dataset=" + url.QueryEscape("<b>."+markup) + "&column=" + url.QueryEscape(markup), ".node", "aside .button", "aside li"},
 		{"#/runs", "td small"},
 		{"#/runs/1", "summary", ".notice"},
 		{"#/spaces/" + url.PathEscape(markup), ".empty"},
