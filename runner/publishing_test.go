@@ -284,7 +284,9 @@ func TestTrinoReplacesRowsAndKeepsTheDefinition(t *testing.T) {
   parted: {from: src, target: {table: parted, option: delete}}
   strict: {from: parted, target: {table: strict, option: delete}}
 `)
-	definitions := func() []string { return slices.Concat(p.Lines("show create table parted"), p.Lines("show create table strict")) }
+	definitions := func() []string {
+		return slices.Concat(p.Lines("show create table parted"), p.Lines("show create table strict"))
+	}
 	before := definitions()
 	p.Run()
 	mustHaveRows(p, "select * from parted union all select * from strict", "1|a", "1|a", "2|b", "2|b")

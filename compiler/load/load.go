@@ -115,6 +115,7 @@ func (s *Script) Load(load Load) *types.Table {
 	default:
 		first := len(s.Statements)
 		target, rows := reshape(s, table, load, &previous)
+		target.replaceable = target.replaceable && !previous.Accumulates
 		if !load.ShapeOnly {
 			write(s, target, rows, slices.ContainsFunc(s.Statements[first:], changesTable))
 		}
