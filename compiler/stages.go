@@ -66,6 +66,9 @@ func (c *Compiler) bind(dataset *spec.Dataset, options bind.Options) (*compiled,
 	}
 	c.compiled[dataset] = built
 	built.bound = bind.Bind(built.unit, built.sources, options)
+	if built.sources.Tables.ThroughView {
+		built.unit.Dialect = built.unit.Dialect.OverUnknownViews()
+	}
 	return built, nil
 }
 

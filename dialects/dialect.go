@@ -170,6 +170,8 @@ type Syntax struct {
 	// UnhashedOperator is one on which a hash join loses rows. UnhashedSetting takes the place of AggregateSetting,
 	// and also turns such joins off, where the user's own SQL has that operator.
 	UnhashedOperator, UnhashedSetting string
+	// alwaysUnhashed is set by OverUnknownViews.
+	alwaysUnhashed bool
 	// BatchEnd follows each statement of a script.
 	BatchEnd string
 	// ScriptEnd is a last statement that a script needs, if any.

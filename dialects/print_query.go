@@ -33,8 +33,18 @@ func (p *printer) own(sql string) string {
 	return sql
 }
 
+// OverUnknownViews returns the dialect for statements that read a view whose query may hold the UnhashedOperator.
+func (d *Dialect) OverUnknownViews() *Dialect {
+	if d.UnhashedOperator == "" {
+		return d
+	}
+	careful := *d
+	careful.alwaysUnhashed = true
+	return &careful
+}
+
 func (p *printer) setting() string {
-	if p.unhashed {
+	if p.unhashed || p.alwaysUnhashed {
 		return p.UnhashedSetting
 	}
 	if p.hinted {
