@@ -282,7 +282,6 @@ func TestTokensNeverLeaveAStaleTable(t *testing.T) {
 		}
 	}
 	p.Exec("insert into src values (20, 1)", "insert into kept values (20, 2), (20, 3)")
-	if _, err := p.Try(t.Context(), runner.Request{}); err == nil {
-		t.Error("a key that the target has twice was merged")
-	}
+	p.Run()
+	mustHaveRows(p, "from kept where id = 20", "20|1")
 }

@@ -86,7 +86,7 @@ datasets:
   understood: {from: {sql: select * from kinds}}
   native: {from: {sql: select * from kinds where random() < 2}}
   native_view: {from: {sql: select * from seen}}
-  called: {from: kinds, fields: [{n: md5(name)}]}
+  called: {from: kinds, fields: [{n: quote_ident(name)}]}
   viewed: {from: seen}
   dated: {from: kinds, fields: [{d: today()}]}
 `)

@@ -11,8 +11,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 	"github.com/spf13/cobra"
+
+	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 
 	"github.com/quern-dev/quern/cmd/quern/terminal"
 )
@@ -23,6 +24,7 @@ type withServers struct{ *testing.M }
 func (m withServers) Run() int { return warehousetest.Run(m.M) }
 
 func TestMain(m *testing.M) {
+	warehousetest.TakingTurns = [][2]string{{"postgres", "postgres18"}}
 	testscript.Main(withServers{m}, map[string]func(){"quern": main})
 }
 

@@ -15,6 +15,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -74,10 +75,23 @@ func Engines(t testing.TB) []Engine {
 	return found.engines
 }
 
+// TakingTurns holds pairs of engines of which Each gives a test only one, always the same, to save time.
+// A package sets it before Main. It has no effect with QUERN_TEST_LONG or QUERN_TEST_ENGINES.
+var TakingTurns [][2]string
+
 // Each runs a subtest on every engine at hand.
 func Each(t *testing.T, test func(*testing.T, Engine)) {
 	t.Helper()
-	for _, engine := range Engines(t) {
+	engines := slices.Clone(Engines(t))
+	if os.Getenv("QUERN_TEST_LONG") != "1" && os.Getenv("QUERN_TEST_ENGINES") == "" {
+		turn := crc32.ChecksumIEEE([]byte(t.Name())) % 2
+		for _, pair := range TakingTurns {
+			if slices.ContainsFunc(engines, func(engine Engine) bool { return engine.Name == pair[turn] }) {
+				engines = slices.DeleteFunc(engines, func(engine Engine) bool { return engine.Name == pair[1-turn] })
+			}
+		}
+	}
+	for _, engine := range engines {
 		t.Run(engine.Name, func(t *testing.T) { test(t, engine) })
 	}
 }
