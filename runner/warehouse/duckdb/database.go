@@ -157,14 +157,17 @@ func (db *database) defaultSettings() url.Values {
 }
 
 func (db *database) attach(c *conn, writable bool) error {
-	path, options := db.path, ""
-	if !writable {
-		options = " (READ_ONLY)"
-		if isAbsent(path) {
-			path, options = inMemory, ""
-		}
+	// Without a type, DuckDB reads the file's headers to guess one, before it takes the lock, and then trusts them.
+	// It would so overwrite what another process had committed in between.
+	path, options := db.path, "TYPE duckdb"
+	switch {
+	case writable:
+	case isAbsent(path):
+		path = inMemory
+	default:
+		options += ", READ_ONLY"
 	}
-	err := c.run("ATTACH " + base.Literal(path) + " AS " + base.Quote(db.catalog) + options)
+	err := c.run("ATTACH " + base.Literal(path) + " AS " + base.Quote(db.catalog) + " (" + options + ")")
 	db.writable = writable && err == nil
 	db.noteFileState()
 	if path == inMemory {
