@@ -45,6 +45,8 @@ type Definitions struct {
 	CreateTextIndex string
 	// FavourIndexes has the engine prefer look-ups to scans until ResetCosts, or the end of the transaction. Both may be empty.
 	FavourIndexes, ResetCosts string
+	// RoomToHash, if set, lets hash tables of about a million rows stay in memory until the end of the transaction.
+	RoomToHash string
 	// DropIndex has the index as {name}, and with its schema as {index}.
 	DropIndex string
 	// InlineIndex declares an index in CREATE TABLE, where it cannot be added once the transaction has the rows.

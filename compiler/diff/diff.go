@@ -1,7 +1,7 @@
 // Package diff plans the comparison of a table with the one that another environment has built.
 //
-// One pass over both tables puts the rows that differ into a work table. The counts and the samples are read from that,
-// so only they leave the warehouse. A withheld column's values never reach the work table.
+// One pass over both tables lists the rows that differ in a work table, by their key or their hash if it can. The counts are read from that,
+// and each sample looks its few rows up again. Only those leave the warehouse, and no sample reads a withheld column.
 package diff
 
 import (
@@ -58,9 +58,10 @@ const (
 	Added      plan.Slot = "added"
 	Removed    plan.Slot = "removed"
 	Changed    plan.Slot = "changed"
-	// repeats is above 0 if the survey has found a repeated key, and nullKeys if it has found a key with a NULL.
-	repeats  plan.Slot = "repeats"
-	nullKeys plan.Slot = "null keys"
+	// repeats is above 0 if the survey has found a repeated key. The others count the keys with a NULL.
+	repeats     plan.Slot = "repeats"
+	nullsBefore plan.Slot = "null keys before"
+	nullsAfter  plan.Slot = "null keys after"
 )
 
 // ChangedIn returns the slot for the number of rows whose value has changed in one of a plan's columns.
@@ -83,7 +84,7 @@ func (p *Plan) ByKey(slots plan.Slots) *Work {
 	switch {
 	case slots.Sum(repeats) > 0:
 		return nil
-	case slots.Sum(nullKeys) > 0:
+	case slots.Sum(nullsBefore, nullsAfter) > 0:
 		return p.byKey
 	}
 	return p.byWholeKey
@@ -126,20 +127,17 @@ func New(in Input) (*Plan, error) {
 	for _, name := range in.Key {
 		c.key = append(c.key, slices.IndexFunc(c.columns, func(column Column) bool { return column.isShared() && strings.EqualFold(column.Name, name) }))
 	}
-	if slices.Contains(c.key, -1) || 2*len(c.columns)+1 > in.After.Connection.Dialect.MaxColumns {
+	if slices.Contains(c.key, -1) || len(c.columns)+len(c.key) >= in.After.Connection.Dialect.MaxColumns {
 		c.key = nil
 	}
-	p := &Plan{Columns: c.columns, Survey: *c.work(c.survey), ByValues: c.work(c.byValues)}
+	d := in.After.Connection.Dialect
+	p := &Plan{Columns: c.columns, Survey: *c.work("", c.survey), ByValues: c.work(d.RoomToHash, c.byValues)}
 	for _, column := range load.Pick(c.columns, c.key) {
 		p.Key = append(p.Key, column.Name)
 	}
 	if c.key != nil {
-		p.byKey = c.work(func(s *load.Script) []Sample { return c.byKey(s, tree.SameKey) })
-		p.byWholeKey = c.work(func(s *load.Script) []Sample {
-			s.Add(plan.Statement{Purpose: "merge the tables by their indexes", SQL: s.Dialect.FavourIndexes})
-			return c.byKey(s, tree.Equal)
-		})
-		p.byWholeKey.InTransaction = in.After.Connection.Dialect.FavourIndexes != ""
+		p.byKey = c.work(d.RoomToHash, func(s *load.Script) []Sample { return c.byKey(s, tree.SameKey) })
+		p.byWholeKey = c.work(d.FavourIndexes, func(s *load.Script) []Sample { return c.byKey(s, tree.Equal) })
 	}
 	return p, c.mistakes.Err()
 }
@@ -213,14 +211,16 @@ type comparison struct {
 	copiedColumns []types.Column
 }
 
-// work collects the statements that a function appends.
-func (c *comparison) work(add func(*load.Script) []Sample) *Work {
+// work collects the statements that a function appends. They follow one that changes a setting, unless that is empty.
+func (c *comparison) work(setting string, add func(*load.Script) []Sample) *Work {
 	connection := c.After.Connection
 	script := &load.Script{
 		Fields: connection.NewFields(), Dialect: connection.Dialect, Mistakes: &c.mistakes, Pos: c.Pos,
 		Name: strings.ToLower(rand.Text()[:10]), Schema: c.After.Name.Schema,
 	}
-	work := &Work{Samples: add(script), Statements: slices.Clone(script.Statements)}
+	script.Add(plan.Statement{Purpose: "prepare to compare the tables", SQL: setting})
+	work := &Work{Samples: add(script), InTransaction: setting != ""}
+	work.Statements = slices.Clone(script.Statements)
 	work.Cleanup = slices.Concat(script.Take()[len(work.Statements):], script.Cleanup)
 	return work
 }
@@ -292,21 +292,27 @@ func (c *comparison) survey(s *load.Script) []Sample {
 		c.copyBefore(s)
 	}
 	before, after := c.sides(s)
-	c.countAfter(s, after.Fork())
+	c.countRows(s, c.After, after.Fork(), RowsAfter, nullsAfter)
 	if before == nil {
 		return nil
 	}
-	s.Read("count the rows of "+c.Before.Name.String(), load.Count(before.Relation), RowsBefore)
+	c.countRows(s, c.Before, before, RowsBefore, nullsBefore)
 	key := c.keyAmongCompared()
 	beforeColumns, afterColumns := c.stored()
-	if key == nil || enforces(c.After.Existing, load.Pick(afterColumns, key)) || c.copied == nil && enforces(c.Before.Existing, load.Pick(beforeColumns, key)) {
+	if key == nil {
 		return nil
+	}
+	var mayRepeat *plan.Condition
+	if enforces(c.After.Existing, load.Pick(afterColumns, key)) || c.copied == nil && enforces(c.Before.Existing, load.Pick(beforeColumns, key)) {
+		mayRepeat = &plan.Condition{Plus: []plan.Slot{nullsAfter}, Margin: 1, Meaning: "an index may let keys with a NULL repeat"}
 	}
 	grouping := after.Grouping()
 	count := grouping.Fold("repeats", tree.CountRows())
 	grouping.By(rel.IDs(load.Pick(after.Columns, key))...)
 	after.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
-	s.Read("look for a repeated key", load.First(1, after.Relation, tree.Item{Name: "repeats", Expr: count}), repeats)
+	s.Branch(mayRepeat, func() {
+		s.Read("look for a repeated key", load.First(1, after.Relation, tree.Item{Name: "repeats", Expr: count}), repeats)
+	})
 	return nil
 }
 
@@ -317,20 +323,20 @@ func enforces(table *types.Table, key []types.Column) bool {
 	})
 }
 
-// countAfter counts the rows after, and those with a NULL in their key. Without any, a NULL before can match nothing.
-func (c *comparison) countAfter(s *load.Script, rows *rel.Frame) {
+// countRows counts a table's rows, and those with a NULL in their key.
+func (c *comparison) countRows(s *load.Script, side Side, rows *rel.Frame, total, nullKeys plan.Slot) {
 	grouping := rows.Grouping()
-	items, slots := []tree.Item{{Name: "total", Expr: grouping.Fold("total", tree.CountRows())}}, []plan.Slot{RowsAfter}
+	items, slots := []tree.Item{{Name: "total", Expr: grouping.Fold("total", tree.CountRows())}}, []plan.Slot{total}
 	var hasNull []*tree.Expr
 	for _, i := range c.keyAmongCompared() {
 		hasNull = append(hasNull, tree.Test(tree.IsNull, valueAt(rows, i)))
 	}
 	if hasNull != nil {
-		count := tree.New(tree.Count, tree.IntegerType, tree.When(tree.IntegerType, tree.AnyOf(hasNull...), tree.Int(1)))
+		count := tree.New(tree.Count, tree.IntegerType, oneIf(tree.AnyOf(hasNull...)))
 		items, slots = append(items, tree.Item{Name: "null_keys", Expr: grouping.Fold("null_keys", count)}), append(slots, nullKeys)
 	}
 	grouping.By()
-	s.Read("count the rows of "+c.After.Name.String(), rows.Query(items...), slots...)
+	s.Read("count the rows of "+side.Name.String(), rows.Query(items...), slots...)
 }
 
 // keyAmongCompared returns the positions of the key in the frames of the sides.

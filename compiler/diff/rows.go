@@ -2,7 +2,6 @@ package diff
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/expr"
@@ -13,225 +12,207 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// differences are the rows that differ.
-type differences struct {
-	rows *rel.Frame
-	// weight is how many times a row was added, or below 0 removed. It is 0 for one that has changed.
-	weight tree.FieldID
-	// before and after hold a field for each compared column, or 0. Between paired rows, both are NULL where the value is the same.
-	// A withheld column has no field before, and after has one that says only whether it differs.
-	before, after []tree.FieldID
-	// order holds the fields that put samples in order, if not their own values.
-	order []tree.FieldID
-}
+// differences is a work table with a row for each row that differs. Its first column is a weight:
+// how many times the row was added, or below 0 removed. That is 0 for a row that has changed.
+type differences struct{ *rel.Frame }
 
-// keeper lists the columns of a work table of differences.
-type keeper struct {
-	items []tree.Item
-	into  [][]*tree.FieldID
-}
-
-// add lists a value, and where to put the field that reads it back.
-func (k *keeper) add(value *tree.Expr, into ...*tree.FieldID) {
-	k.items, k.into = append(k.items, tree.Item{Name: fmt.Sprint("value_", len(k.items)), Expr: value}), append(k.into, into)
-}
-
-func (k *keeper) keep(s *load.Script, rows *rel.Relation) *rel.Frame {
-	table := s.WorkTable("differences")
-	kept := s.ScanTable(table, "", s.Keep("find the rows that differ", table, rows.Query(k.items...)))
-	for i, into := range k.into {
-		for _, field := range into {
-			*field = kept.Columns[i].ID
-		}
+func keepDifferences(s *load.Script, rows *rel.Relation, weight *tree.Expr, values ...*tree.Expr) differences {
+	items := []tree.Item{{Name: "weight", Expr: weight}}
+	for i, value := range values {
+		items = append(items, tree.Item{Name: fmt.Sprint("value_", i), Expr: value})
 	}
-	return kept
+	table := s.WorkTable("differences")
+	return differences{s.ScanTable(table, "", s.Keep("find the rows that differ", table, rows.Query(items...)))}
 }
 
-func newDifferences(columns int) *differences {
-	return &differences{before: make([]tree.FieldID, columns), after: make([]tree.FieldID, columns)}
+// weighs compares the weight with 0.
+func (d differences) weighs(op tree.Op) *tree.Expr {
+	return tree.Test(op, valueAt(d.Frame, 0), tree.Int(0))
 }
 
-// byKey pairs the rows whose keys are the same by some test.
+// count appends the query that counts the added and the removed rows. It fills some more slots with the counts of values that are not NULL.
+func (d differences) count(s *load.Script, slots []plan.Slot, values []*tree.Expr) {
+	rows, weight := d.Fork(), valueAt(d.Frame, 0)
+	totals := []*tree.Expr{
+		tree.Nullable(tree.Sum, tree.IntegerType, tree.When(tree.IntegerType, d.weighs(tree.Greater), weight)),
+		tree.Nullable(tree.Sum, tree.IntegerType, tree.When(tree.IntegerType, d.weighs(tree.Less), tree.New(tree.Subtract, tree.IntegerType, tree.Int(0), weight))),
+	}
+	for _, value := range values {
+		totals = append(totals, tree.New(tree.Count, tree.IntegerType, value))
+	}
+	grouping, items := rows.Grouping(), make([]tree.Item, len(totals))
+	for i, total := range totals {
+		name := fmt.Sprint("total_", i)
+		items[i] = tree.Item{Name: name, Expr: grouping.Fold(name, total)}
+	}
+	grouping.By()
+	s.Read("count the differences", rows.Query(items...), append([]plan.Slot{Added, Removed}, slots...)...)
+}
+
+// oneIf is 1 where a condition holds, and otherwise NULL.
+func oneIf(condition *tree.Expr) *tree.Expr {
+	return tree.When(tree.IntegerType, condition, tree.Int(1))
+}
+
+// allSame is the condition that two lists of values are the same by some test.
+func allSame(same tree.Op, left, right []*tree.Expr) *tree.Expr {
+	tests := make([]*tree.Expr, len(left))
+	for i := range left {
+		tests[i] = tree.Test(same, left[i], right[i])
+	}
+	return tree.AllOf(tests...)
+}
+
+func valuesOf(rows *rel.Frame) []*tree.Expr { return rows.Refs(rel.IDs(rows.Columns)...) }
+
+// byKey pairs the rows whose keys are the same by some test. It keeps the key of each row that differs, and a mark for each changed column.
 func (c *comparison) byKey(s *load.Script, same tree.Op) []Sample {
 	before, after := c.sides(s)
-	key, compared := c.keyAmongCompared(), c.compared()
-	inBefore, inAfter := before.Define("in_before", tree.Int(1)), after.Define("in_after", tree.Int(1))
-	var on []*tree.Expr
-	for _, i := range key {
-		on = append(on, tree.Test(same, valueAt(before, i), valueAt(after, i)))
-	}
-	before.Named("old_rows")
-	after.Named("new_rows")
-	after.Join(tree.FullJoin, before.Relation, tree.AllOf(on...))
-	before.Relation = after.Relation
+	key, compared, old, now := c.keyAmongCompared(), c.compared(), valuesOf(before), valuesOf(after)
+	earlier, both := before.Fork(), after.Fork()
+	inBefore, inAfter := earlier.Define("in_before", tree.Int(1)), both.Define("in_after", tree.Int(1))
+	earlier.Named("old_rows")
+	both.Named("new_rows")
+	both.Join(tree.FullJoin, earlier.Relation, allSame(same, load.Pick(old, key), load.Pick(now, key)))
 
-	found, k := newDifferences(len(compared)), &keeper{}
-	isAdded, isRemoved := tree.Test(tree.IsNull, after.Ref(inBefore)), tree.Test(tree.IsNull, after.Ref(inAfter))
-	k.add(tree.When(tree.IntegerType, isAdded, tree.Int(1), isRemoved, tree.Int(-1), tree.Int(0)), &found.weight)
-	anyDiffers, keyFields := []*tree.Expr{isAdded, isRemoved}, make([]tree.FieldID, len(compared))
-	for i, position := range compared {
-		old, now, column := valueAt(before, i), valueAt(after, i), c.columns[position]
-		common := types.Widest(old.Type, now.Type)
-		if slices.Contains(key, i) && !column.Withheld {
-			k.add(tree.Nullable(tree.Coalesce, common, now, old), &keyFields[i])
-		}
+	isAdded, isRemoved := tree.Test(tree.IsNull, both.Ref(inBefore)), tree.Test(tree.IsNull, both.Ref(inAfter))
+	anyDiffers, isPaired := []*tree.Expr{isAdded, isRemoved}, tree.Negated(tree.AnyOf(isAdded, isRemoved))
+	joined := func(i int) (old, now *tree.Expr) {
+		return both.Ref(before.Columns[i].ID), both.Ref(after.Columns[i].ID)
+	}
+	var kept []*tree.Expr
+	for _, i := range key {
+		old, now := joined(i)
+		kept = append(kept, tree.Nullable(tree.Coalesce, types.Widest(old.Type, now.Type), now, old))
+	}
+	var marked []int
+	for i := range compared {
+		old, now := joined(i)
 		// A collation may pair two keys that are not quite the same.
-		if slices.Contains(key, i) && (common.Kind != types.Text || common.Collation == "" && s.Dialect.Server.Collation == "") {
-			continue
-		}
-		differs := tree.Test(tree.Differs, now, old)
-		anyDiffers = append(anyDiffers, differs)
-		if column.Withheld {
-			k.add(tree.When(tree.IntegerType, differs, tree.Int(1)), &found.after[i])
-		} else {
-			k.add(tree.When(common, differs, old), &found.before[i])
-			k.add(tree.When(common, differs, now), &found.after[i])
+		common := types.Widest(old.Type, now.Type)
+		if !slices.Contains(key, i) || common.Kind == types.Text && (common.Collation != "" || s.Dialect.Server.Collation != "") {
+			differs := tree.Test(tree.Differs, now, old)
+			marked, anyDiffers, kept = append(marked, i), append(anyDiffers, differs), append(kept, oneIf(tree.AllOf(differs, isPaired)))
 		}
 	}
-	after.FilterChecked(tree.AnyOf(anyDiffers...), false)
-	found.rows = k.keep(s, after.Relation)
+	both.FilterChecked(tree.AnyOf(anyDiffers...), false)
+	found := keepDifferences(s, both.Relation, tree.When(tree.IntegerType, isAdded, tree.Int(1), isRemoved, tree.Int(-1), tree.Int(0)), kept...)
 
-	var shownKey []tree.Item
-	for _, i := range key {
-		if keyFields[i] != 0 {
-			shownKey = append(shownKey, tree.Item{Name: c.columns[compared[i]].Name, Expr: found.rows.Ref(keyFields[i])})
-			found.order = append(found.order, keyFields[i])
+	keptKey, marks := valuesOf(found.Frame)[1:1+len(key)], valuesOf(found.Frame)[1+len(key):]
+	slots := []plan.Slot{Changed}
+	for _, i := range marked {
+		slots = append(slots, ChangedIn(compared[i]))
+	}
+	found.count(s, slots, append([]*tree.Expr{oneIf(found.weighs(tree.Equal))}, marks...))
+
+	// The order of a withheld key would say something of its values, so a hash stands in for it.
+	var order []*tree.Expr
+	for n, i := range key {
+		order = append(order, keptKey[n])
+		if c.columns[compared[i]].Withheld {
+			order[n] = tree.Nullable(tree.Fingerprint, tree.IntegerType, keptKey[n])
 		}
 	}
-	if len(shownKey) < len(key) {
-		found.order = nil
+	lookUp := func(condition *tree.Expr, tables ...*rel.Frame) *rel.Frame {
+		rows := c.firstOf(found, condition, order, keptKey)
+		for _, table := range tables {
+			rows.Join(tree.InnerJoin, table.Relation, allSame(same, keptKey, load.Pick(valuesOf(table), key)))
+		}
+		return rows
 	}
-	samples, changes := []Sample{}, map[plan.Slot]*tree.Expr{Changed: found.is(tree.Equal)}
-	for i, position := range compared {
-		if found.after[i] != 0 {
-			changes[ChangedIn(position)] = tree.AllOf(found.is(tree.Equal), found.differsIn(i))
-		}
-		if found.before[i] != 0 {
-			values := []tree.Item{{Name: "before", Expr: found.rows.Ref(found.before[i])}, {Name: "after", Expr: found.rows.Ref(found.after[i])}}
-			samples = append(samples, c.sample(s, found, ChangedIn(position), changes[ChangedIn(position)], slices.Concat(shownKey, values))...)
-		}
-		if keyFields[i] != 0 {
-			found.before[i], found.after[i] = keyFields[i], keyFields[i]
+	samples := slices.Concat(
+		c.sample(s, Added, lookUp(found.weighs(tree.Greater), after), c.shown(now, key), c.shown(now, nil)),
+		c.sample(s, Removed, lookUp(found.weighs(tree.Less), before), c.shown(old, key), c.shown(old, nil)))
+	for n, i := range marked {
+		if !c.columns[compared[i]].Withheld {
+			items := append(c.shown(now, key), tree.Item{Name: "before", Expr: old[i]}, tree.Item{Name: "after", Expr: now[i]})
+			samples = append(samples, c.sample(s, ChangedIn(compared[i]), lookUp(tree.Test(tree.IsNotNull, marks[n]), before, after), nil, items)...)
 		}
 	}
-	found.count(s, changes)
-	return append(samples, c.wholeRows(s, found)...)
+	return samples
 }
 
-// byValues sets each row against an equal one of the other table, and keeps those that are left over.
+// byValues sets each row against an equal one of the other table, and counts those that are left over.
 func (c *comparison) byValues(s *load.Script) []Sample {
 	before, after := c.sides(s)
-	compared := c.compared()
-	found := newDifferences(len(compared))
-	if before == nil {
-		found.rows, found.weight, found.after = after, after.Define("weight", tree.Int(1)), rel.IDs(after.Columns)
+	switch {
+	case before == nil:
+		var key []int
 		for _, name := range c.Key {
-			if i := after.Index(name); i >= 0 && !c.columns[i].Withheld {
-				found.order = append(found.order, after.Columns[i].ID)
+			if i := after.Index(name); i >= 0 {
+				key = append(key, i)
 			}
 		}
-		found.before = found.after
-		found.count(s, nil)
-		return c.wholeRows(s, found)
+		s.Read("count the new rows", load.Count(after.Relation), Added)
+		return c.sample(s, Added, after, c.shown(valuesOf(after), key), c.shown(valuesOf(after), nil))
+	case s.Dialect.Has(tree.RowHash) && hashAlike(valuesOf(before), valuesOf(after)):
+		return c.byHashes(s, before, after)
 	}
-	names := make([]string, len(compared), len(compared)+1)
-	branches := []rel.Branch{{Relation: after.Relation}, {Relation: before.Relation}}
-	for i := range compared {
-		names[i] = fmt.Sprint("value_", i)
-		branches[0].Values, branches[1].Values = append(branches[0].Values, valueAt(after, i)), append(branches[1].Values, valueAt(before, i))
+	rows, weight, values := leftOver(s, before.Relation, after.Relation, valuesOf(before), valuesOf(after))
+	items := c.shown(values, nil)
+	found := keepDifferences(s, rows, weight, expressionsOf(items)...)
+	found.count(s, nil, nil)
+	for i := range items {
+		items[i].Expr = valueAt(found.Frame, 1+i)
 	}
-	branches[0].Values, branches[1].Values = append(branches[0].Values, tree.Int(1)), append(branches[1].Values, tree.Int(-1))
-	both, ids := s.Union("both_tables", append(names, "weight"), branches...)
-	values := ids[:len(compared)]
-	for i, id := range values {
-		value := both.Ref(id)
+	weighing := func(op tree.Op) *rel.Frame {
+		rows := found.Fork()
+		rows.Filter(found.weighs(op))
+		return rows
+	}
+	return append(c.sample(s, Added, weighing(tree.Greater), nil, items), c.sample(s, Removed, weighing(tree.Less), nil, items)...)
+}
+
+// hashAlike reports whether equal rows of two tables are sure to have the same hash.
+func hashAlike(before, after []*tree.Expr) bool {
+	return len(after) > 0 && slices.EqualFunc(before, after, func(a, b *tree.Expr) bool { return a.Type.Collation == b.Type.Collation })
+}
+
+// byHashes is byValues with a hash in place of each row, which is far less to group by.
+func (c *comparison) byHashes(s *load.Script, before, after *rel.Frame) []Sample {
+	old, now := valuesOf(before), valuesOf(after)
+	hashOf := func(values []*tree.Expr) []*tree.Expr {
+		values = slices.Clone(values)
+		for i := range values {
+			values[i] = expr.ToHash(values[i], types.Widest(old[i].Type, now[i].Type))
+		}
+		return []*tree.Expr{tree.Nullable(tree.RowHash, types.DecimalOf(20, 0), values...)}
+	}
+	rows, weight, hash := leftOver(s, before.Relation, after.Relation, hashOf(old), hashOf(now))
+	found := keepDifferences(s, rows, weight, hash...)
+	found.count(s, nil, nil)
+
+	hash = valuesOf(found.Frame)[1:]
+	sample := func(of plan.Slot, op tree.Op, table *rel.Frame) []Sample {
+		rows, hashed := c.firstOf(found, found.weighs(op), hash, hash), table.Fork()
+		own := hashed.Ref(hashed.Define("row_hash", hashOf(valuesOf(table))[0]))
+		rows.Join(tree.InnerJoin, hashed.Relation, tree.Test(tree.Equal, hash[0], own))
+		position := rows.Define("copy", expr.Ranking(tree.RowNumber, &tree.Window{PartitionBy: hash, OrderBy: []tree.Order{{Expr: hash[0]}}}))
+		rows.Filter(tree.Test(tree.Equal, rows.Ref(position), tree.Int(1)))
+		return c.sample(s, of, rows, nil, c.shown(valuesOf(table), nil))
+	}
+	return append(sample(Added, tree.Greater, after), sample(Removed, tree.Less, before)...)
+}
+
+// leftOver returns the values that two tables do not hold equally often, and how much more often the one after holds them.
+func leftOver(s *load.Script, before, after *rel.Relation, old, now []*tree.Expr) (rows *rel.Relation, weight *tree.Expr, values []*tree.Expr) {
+	names := []string{"weight"}
+	for i := range now {
+		names = append(names, fmt.Sprint("value_", i))
+	}
+	rows, ids := s.Union("both_tables", names,
+		rel.Branch{Relation: after.Fork(), Values: append([]*tree.Expr{tree.Int(1)}, now...)},
+		rel.Branch{Relation: before.Fork(), Values: append([]*tree.Expr{tree.Int(-1)}, old...)})
+	for i := 1; i < len(ids); i++ {
+		value := rows.Ref(ids[i])
 		if kind := value.Type.Kind; kind == types.JSON || kind == types.Other { // not every engine can group by them
 			value = value.To(tree.TextType)
 		}
-		values[i] = both.Define(names[i], expr.Exact(value))
+		ids[i] = rows.Define(names[i], expr.Exact(value))
 	}
-	grouping := both.Grouping()
-	weight := grouping.Fold("weight", tree.Nullable(tree.Sum, tree.IntegerType, both.Ref(ids[len(compared)])))
-	grouping.By(values...)
-	both.Filter(tree.Test(tree.NotEqual, weight, tree.Int(0)))
-	k := &keeper{}
-	k.add(weight, &found.weight)
-	for i, position := range compared {
-		if !c.columns[position].Withheld {
-			k.add(both.Ref(values[i]), &found.before[i], &found.after[i])
-		}
-	}
-	found.rows = k.keep(s, both)
-	found.count(s, nil)
-	return c.wholeRows(s, found)
-}
-
-// is compares the weight with 0.
-func (d *differences) is(op tree.Op) *tree.Expr {
-	return tree.Test(op, d.rows.Ref(d.weight), tree.Int(0))
-}
-
-// differsIn is the condition that paired rows differ in one of the compared columns.
-func (d *differences) differsIn(column int) *tree.Expr {
-	differs := tree.Test(tree.IsNotNull, d.rows.Ref(d.after[column]))
-	if d.before[column] == 0 {
-		return differs
-	}
-	return tree.AnyOf(differs, tree.Test(tree.IsNotNull, d.rows.Ref(d.before[column])))
-}
-
-// count appends the query that counts the added and the removed rows, and those that meet some conditions.
-func (d *differences) count(s *load.Script, conditions map[plan.Slot]*tree.Expr) {
-	rows, weight := d.rows.Fork(), d.rows.Ref(d.weight)
-	amounts := map[plan.Slot]*tree.Expr{
-		Added:   tree.When(tree.IntegerType, d.is(tree.Greater), weight),
-		Removed: tree.When(tree.IntegerType, d.is(tree.Less), tree.New(tree.Subtract, tree.IntegerType, tree.Int(0), weight)),
-	}
-	for slot, condition := range conditions {
-		amounts[slot] = tree.When(tree.IntegerType, condition, tree.Int(1))
-	}
-	grouping, slots := rows.Grouping(), slices.Sorted(maps.Keys(amounts))
-	items := make([]tree.Item, len(slots))
-	for i, slot := range slots {
-		name := fmt.Sprint("total_", i)
-		items[i] = tree.Item{Name: name, Expr: grouping.Fold(name, tree.Nullable(tree.Sum, tree.IntegerType, amounts[slot]))}
-	}
-	grouping.By()
-	s.Read("count the differences", rows.Query(items...), slots...)
-}
-
-// wholeRows returns the samples of the added and the removed rows.
-func (c *comparison) wholeRows(s *load.Script, d *differences) []Sample {
-	var added, removed []tree.Item
-	for i, column := range load.Pick(c.columns, c.compared()) {
-		if !column.Withheld {
-			added = append(added, tree.Item{Name: column.Name, Expr: d.rows.Ref(d.after[i])})
-			removed = append(removed, tree.Item{Name: column.Name, Expr: d.rows.Ref(d.before[i])})
-		}
-	}
-	return append(c.sample(s, d, Added, d.is(tree.Greater), added), c.sample(s, d, Removed, d.is(tree.Less), removed)...)
-}
-
-// sample returns the query for the first rows that meet a condition, or none if there is nothing to show of them.
-func (c *comparison) sample(s *load.Script, d *differences, of plan.Slot, condition *tree.Expr, items []tree.Item) []Sample {
-	if len(items) == 0 || c.Samples == 0 {
-		return nil
-	}
-	sample, keys := Sample{Of: of}, d.rows.Refs(d.order...)
-	items = slices.Clone(items)
-	for i, item := range items {
-		sample.Columns, items[i].Name = append(sample.Columns, types.Column{Name: item.Name, Type: item.Expr.Type}), fmt.Sprint("shown_", i)
-		if d.order == nil && !slices.Contains([]types.Kind{types.JSON, types.Other}, item.Expr.Type.Kind) {
-			keys = append(keys, item.Expr)
-		}
-	}
-	var order []tree.Order
-	for _, key := range keys {
-		order = append(order, tree.Order{Expr: expr.Sortable(key)})
-	}
-	rows := d.rows.Fork()
-	rows.Filter(condition)
-	rows.Sort(order, &c.Samples, 0)
-	sample.SQL = s.Select(rows.Query(items...))
-	return []Sample{sample}
+	grouping := rows.Grouping()
+	weight = grouping.Fold("weight", tree.Nullable(tree.Sum, tree.IntegerType, rows.Ref(ids[0])))
+	grouping.By(ids[1:]...)
+	rows.Filter(tree.Test(tree.NotEqual, weight, tree.Int(0)))
+	return rows, weight, rows.Refs(ids[1:]...)
 }

@@ -98,7 +98,7 @@ func (k keptTable) stored(target *types.Table) *rel.Frame {
 func hashOf(columns []types.Column, read func(name string) *tree.Expr) *tree.Expr {
 	values := make([]*tree.Expr, len(columns))
 	for i, column := range columns {
-		values[i] = asKept(read(column.Name), column.Type.Computed())
+		values[i] = expr.ToHash(read(column.Name), column.Type.Computed())
 	}
 	return tree.Nullable(tree.Fingerprint, hashType, values...)
 }
@@ -106,23 +106,6 @@ func hashOf(columns []types.Column, read func(name string) *tree.Expr) *tree.Exp
 // rowHash is hashOf for the rows of a frame.
 func rowHash(rows *rel.Frame, columns []types.Column) *tree.Expr {
 	return hashOf(columns, func(name string) *tree.Expr { return named(rows, name) })
-}
-
-// asKept returns a value in the form that it has in a kept column, however its own column has been widened since.
-func asKept(value *tree.Expr, kept types.Type) *tree.Expr {
-	kept.Bits, kept.Length = 0, 0
-	if value.Type.Kind != kept.Kind {
-		if converted, err := expr.Convert(value, kept); err == nil {
-			value = expr.Unchecked(converted)
-		}
-	}
-	switch {
-	case kept.Kind.IsNumber(), kept.Kind.IsMoment(), kept.Kind == types.Time:
-		return tree.Nullable(tree.Declare, kept, value)
-	case kept.Kind == types.Text && value.Type.Padded:
-		return tree.Nullable(tree.TrimRight, kept, value)
-	}
-	return tree.Nullable(tree.Retyped, kept, value)
 }
 
 // checksum reduces rows to their count and the sum of their hashes.

@@ -86,6 +86,9 @@ func fail(e *tree.Expr) *tree.Expr {
 	if e.Args[0].Type.Kind == types.Text {
 		message = dialects.Concat(tree.String(e.Text+": "), e.Args[0])
 	}
+	if message.IsConstant() { // a literal would be cast while parsing, but CONCAT waits until its value is needed
+		message = dialects.Fill(message, "CONCAT({0})", message)
+	}
 	if e.Type.Kind == types.Text {
 		return dialects.Fill(e, "CAST(CAST({0} AS INTEGER) AS TEXT)", message)
 	}

@@ -132,10 +132,12 @@ func TestDiffsCountAsAModelDoes(t *testing.T) {
 	warehousetest.Each(t, func(t *testing.T, engine warehousetest.Engine) {
 		p := newTeam(t, engine)
 		p.Exec("create table people (id int, name varchar(9), amount decimal(8,2), seen timestamp)")
-		p.Write("spaces/s.yaml", `datasets:
+		const space = `datasets:
   keyed: {from: people, fields: ["*", {doc: "json_object('n', name)"}], key: [id]}
   plain: {from: people, fields: [name, amount, {doc: "json_object('n', name)"}]}
-`)
+  retyped: {from: people, fields: [{name: {type: "%s"}}, {amount: {type: "%s"}}, {one: "cast(1 as %[2]s)"}, {two: "cast(2 as %s)"}]}
+`
+		definitions := []string{fmt.Sprintf(space, "text(9)", "decimal(8,2)", "integer"), fmt.Sprintf(space, "text", "decimal(30,4)", "float")}
 		for seed := range uint64(4) {
 			var sides [2][]person
 			for i, environment := range []string{"prod", "dev"} {
@@ -145,11 +147,22 @@ func TestDiffsCountAsAModelDoes(t *testing.T) {
 					values = append(values, fmt.Sprintf("(%s, %s, %s, %s)", row.id, row.name, row.amount, strings.TrimPrefix(row.seen, p.timestampWord())))
 				}
 				p.Exec("delete from people", "insert into people values "+strings.Join(values, ", "))
+				p.Write("spaces/s.yaml", definitions[i])
 				p.run(environment, runner.Request{})
 			}
 			tables := p.diff().Tables
 			keyed, plain := tables[0], tables[1]
 			got := []int64{keyed.Added, keyed.Removed, keyed.Changed, plain.Added, plain.Removed}
+			if retyped := tables[2]; retyped.Added != plain.Added || retyped.Removed != plain.Removed {
+				t.Errorf("seed %d: with other types, %s", seed, retyped.Section().Summary)
+			}
+			if int64(len(keyed.AddedRows)) != keyed.Added || int64(len(keyed.RemovedRows)) != keyed.Removed {
+				t.Errorf("seed %d: the samples are %d and %d rows of %s", seed, len(keyed.AddedRows), len(keyed.RemovedRows), keyed.Section().Summary)
+			}
+			added, removed := surplus(sides[1], sides[0]), surplus(sides[0], sides[1])
+			if !slices.Equal(spelled(plain.AddedRows), added) || !slices.Equal(spelled(plain.RemovedRows), removed) {
+				t.Errorf("seed %d: the samples are %q and %q, not %q and %q", seed, spelled(plain.AddedRows), spelled(plain.RemovedRows), added, removed)
+			}
 			for _, column := range keyed.Columns[1:] {
 				got = append(got, column.Changed)
 				if int64(len(column.Samples)) != column.Changed {
@@ -161,6 +174,40 @@ func TestDiffsCountAsAModelDoes(t *testing.T) {
 			}
 		}
 	})
+}
+
+// surplus lists once each name and amount that some people have more often than others do.
+func surplus(people, others []person) (rows []string) {
+	weights := map[string]int{}
+	for _, row := range people {
+		weights[row.name+row.amount]++
+	}
+	for _, row := range others {
+		weights[row.name+row.amount]--
+	}
+	for row, weight := range weights {
+		if weight > 0 {
+			rows = append(rows, row)
+		}
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+// spelled lists samples as surplus does.
+func spelled(samples []review.Row) (rows []string) {
+	for _, row := range samples {
+		name, amount := "null", "null"
+		if row["name"] != nil {
+			name = "'" + *row["name"] + "'"
+		}
+		if row["amount"] != nil {
+			amount = *row["amount"]
+		}
+		rows = append(rows, name+amount)
+	}
+	slices.Sort(rows)
+	return rows
 }
 
 // timestampWord is what to take off a typed literal. Only Trino needs the type.

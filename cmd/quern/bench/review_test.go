@@ -17,6 +17,7 @@ func BenchmarkDiff(b *testing.B) {
 			{"few_changed", lines.key, "if(orderkey % 100 = 0, 1, 0)"},
 			{"all_changed", lines.key, "1"},
 			{"no_key", "", "if(orderkey % 100 = 0, 1, 0)"},
+			{"all_changed_no_key", "", "1"},
 		} {
 			b.Run(c.name, func(b *testing.B) {
 				definition := "schema: review\n" + lines.dataset(false, "key: ["+c.key+"]")
