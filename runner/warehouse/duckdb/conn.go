@@ -29,6 +29,8 @@ type conn struct {
 	used bool
 	// inReadOnlyTransaction is true while a read-only session is in a transaction.
 	inReadOnlyTransaction bool
+	// unoptimized is true from the describing of a query until the next statement.
+	unoptimized bool
 }
 
 // run runs one of the package's own short statements.
@@ -45,7 +47,7 @@ func (c *conn) run(sql string) error {
 func (c *conn) beginReadOnly() error {
 	c.db.addReading(1)
 	c.inReadOnlyTransaction = true
-	return c.run(beginReadOnlySQL)
+	return cmp.Or(c.setOptimizer(true), c.run(beginReadOnlySQL))
 }
 
 func (c *conn) endReadOnly(sql string) error {
@@ -54,8 +56,8 @@ func (c *conn) endReadOnly(sql string) error {
 	return c.run(sql)
 }
 
-// beginStatement readies the connection for one statement, which is interrupted when ctx ends. Call endStatement afterwards.
-func (c *conn) beginStatement(ctx context.Context) (endStatement func() error, err error) {
+// interruptWith interrupts whatever the connection is doing when ctx ends, until done is called.
+func (c *conn) interruptWith(ctx context.Context) (done func()) {
 	returned, interruptsStopped := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(interruptsStopped)
@@ -68,15 +70,24 @@ func (c *conn) beginStatement(ctx context.Context) (endStatement func() error, e
 			}
 		}
 	})
-	ownTransaction := c.readOnly && !c.inReadOnlyTransaction
-	if ownTransaction {
-		err = c.beginReadOnly()
-	}
-	return func() error {
+	return func() {
 		close(returned)
 		if !stop() {
 			<-interruptsStopped
 		}
+	}
+}
+
+// beginStatement readies the connection for one statement, which is interrupted when ctx ends. Call endStatement afterwards.
+func (c *conn) beginStatement(ctx context.Context) (endStatement func() error, err error) {
+	err = c.setOptimizer(true)
+	done := c.interruptWith(ctx)
+	ownTransaction := err == nil && c.readOnly && !c.inReadOnlyTransaction
+	if ownTransaction {
+		err = c.beginReadOnly()
+	}
+	return func() error {
+		done()
 		if ownTransaction {
 			return c.endReadOnly("COMMIT") // which keeps temporary tables, and rolls back after an error
 		}

@@ -187,7 +187,7 @@ func (db *database) attach(c *conn, writable bool) error {
 
 // release ends a connection, and with the last one lets go of the file. The caller holds the mutex.
 func (db *database) release(c *conn) {
-	if c.keepOpen && !c.used {
+	if c.keepOpen && !c.used && c.setOptimizer(true) == nil {
 		db.idle = append(db.idle, c.handle)
 	} else {
 		mapping.Disconnect(&c.handle)
@@ -219,8 +219,9 @@ func (db *database) close() {
 	db.writable, db.changed, db.idle = false, false, nil
 }
 
-func (db *database) addReading(change int) {
+func (db *database) addReading(change int) (writable bool) {
 	db.mutex.Lock()
 	defer db.mutex.Unlock()
 	db.reading += change
+	return db.writable
 }

@@ -72,12 +72,3 @@ func (s *session) Tables(ctx context.Context, schema string) ([]types.Table, err
 }
 
 var collatedColumn = regexp.MustCompile(`(?:\(|, )(?:(\w+)|"((?:[^"]|"")+)") VARCHAR COLLATE "?([\w.]+)`)
-
-func (s *session) Describe(ctx context.Context, sql string) ([]types.Column, error) {
-	var columns []types.Column
-	// On its own, DESCRIBE would also take a table's name, and run any statement after a semicolon.
-	err := s.Each(ctx, "DESCRIBE "+base.Subquery(sql), func(row types.Row) {
-		columns = append(columns, types.Column{Name: row[0].Text, Type: typeOf(row[1].Text)})
-	})
-	return columns, err
-}
