@@ -191,7 +191,11 @@ func (p *printer) parts(parts []tree.Part, subject []*tree.Expr) string {
 		case part.Token != nil:
 			text.WriteString(p.value(part.Token).within(tree.Atom))
 		case p.standIn(part.Table) != nil:
-			text.WriteString(p.made(p.cteNames[p.standIn(part.Table)]))
+			name := p.made(p.cteNames[p.standIn(part.Table)])
+			if part.Alias != "" && part.Alias != name {
+				name += " AS " + p.hold(part.Alias)
+			}
+			text.WriteString(name)
 		case part.Visible != nil:
 			text.WriteString(p.visibleColumns(part))
 		case part.Table != nil && (p.namesSchemas || p.AlwaysQualifies):

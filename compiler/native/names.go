@@ -126,6 +126,7 @@ func (r *resolver) name(e *sqlsyntax.Expr, s *scope) {
 		r.unplannable = cmp.Or(r.unplannable, "Quern does not follow changes through "+r.at(e.Range))
 	}
 	r.refs[e] = found.column
+	r.noteQualifier(e.First, len(e.Path)-1-found.properties, found.column)
 	r.noteRead(found)
 }
 

@@ -256,6 +256,8 @@ func (r *resolver) star(item *sqlsyntax.Item, s *scope) (outputs []*column) {
 	}
 	if len(columns) == 0 {
 		r.doubt("Quern does not know the columns of %s", r.at(item.Range))
+	} else {
+		r.noteQualifier(item.First, len(item.Qualifier), columns[0])
 	}
 	r.implied = append(r.implied, columns...)
 	for _, c := range columns {

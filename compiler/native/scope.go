@@ -15,6 +15,8 @@ type column struct {
 	// name is empty where only the engine knows it. A table's is exact, as a quoted one is.
 	name      sqlsyntax.Name
 	qualifier []sqlsyntax.Name
+	// use is set if the qualifier is a table's.
+	use *tableUse
 	// A column is a table's, or the value of an expression, or else is made of its parents alone.
 	table *Table
 	index int
@@ -58,6 +60,9 @@ func (c *column) spelling(d *dialects.Dialect) string {
 			name.Text = d.Quote(name.Text)
 		}
 		parts = append(parts, name.Text)
+	}
+	if c.use != nil && c.use.renamed {
+		parts[0] = c.use.alias
 	}
 	return strings.Join(parts, ".")
 }

@@ -42,11 +42,16 @@ func (r *resolver) from(source *sqlsyntax.Source, before visible, outer *scope) 
 		open = true
 	}
 	qualifier := source.Path
+	var use *tableUse
+	if source.Path != nil && source.CTE == nil {
+		use = r.tables[source.First]
+		qualifier = use.path
+	}
 	if source.Alias.Text != "" {
 		qualifier = []sqlsyntax.Name{source.Alias}
 	}
 	for _, c := range r.renamed(columns, source.Columns) {
-		c.qualifier = qualifier
+		c.qualifier, c.use = qualifier, use
 	}
 	r.sources[source] = columns
 	r.exhausts(len(columns) * columnSteps)
@@ -148,7 +153,7 @@ func (r *resolver) using(join *sqlsyntax.Join, names []sqlsyntax.Name, left, rig
 	for i, c := range all {
 		if moves {
 			all[i] = copyOf(c, c.name)
-			all[i].movable, all[i].qualifier = true, c.qualifier
+			all[i].movable, all[i].qualifier, all[i].use = true, c.qualifier, c.use
 		}
 	}
 	return all

@@ -31,6 +31,8 @@ type Table struct {
 	// Columns is nil if the table is not known. Hides is true if it has others, which the query must not see.
 	Columns []types.Column
 	Hides   bool
+	// Schemas are what a qualifier may put before the table's name, where FROM has put nothing.
+	Schemas []string
 	// Missing is the mistake to report if the engine does not know the name either.
 	Missing func() *diag.Mistake
 }
@@ -43,9 +45,10 @@ type text struct {
 	*sqlsyntax.Statement
 	env    *expr.Env
 	source spec.Text
-	// tables and embedded are keyed by the position of their first token.
-	tables   map[int]tableUse
-	embedded map[int]*embedded
+	// These are keyed by the position of their first token.
+	tables     map[int]*tableUse
+	qualifiers map[int]qualifier
+	embedded   map[int]*embedded
 	// hasSubject is true if # stands for a value.
 	hasSubject bool
 }
@@ -53,6 +56,11 @@ type text struct {
 type tableUse struct {
 	*Table
 	source *sqlsyntax.Source
+	// path is the name that qualifiers give it, at most.
+	path []sqlsyntax.Name
+	// alias is set if qualifiers need one and the query gives none. Renamed is true if that is not the table's own name.
+	alias   string
+	renamed bool
 }
 
 // read parses SQL and finds its tables. It is nil after a mistake.
@@ -62,9 +70,9 @@ func read(env *expr.Env, source spec.Text, find Finder, parse func(string, sqlsy
 		env.Mistakes.Add(source.Span(mistake.Start, mistake.End), "%s", mistake.Message).Hint = mistake.Hint
 		return nil
 	}
-	t := &text{Statement: statement, env: env, source: source, tables: map[int]tableUse{}, embedded: map[int]*embedded{}}
+	t := &text{Statement: statement, env: env, source: source, tables: map[int]*tableUse{}, qualifiers: map[int]qualifier{}, embedded: map[int]*embedded{}}
 	for _, table := range statement.Tables {
-		t.tables[table.First] = tableUse{find(sqlsyntax.Texts(table.Path), t.pos(table.Range)), table}
+		t.tables[table.First] = &tableUse{Table: find(sqlsyntax.Texts(table.Path), t.pos(table.Range)), source: table, path: table.Path}
 	}
 	return t
 }
@@ -104,6 +112,8 @@ func (t *text) parts(r sqlsyntax.Range) (parts []tree.Part) {
 		}
 		if table, is := t.tables[i]; is {
 			i = table.source.End - 1
+		} else if long, is := t.qualifiers[i]; is {
+			i = long.end - 1
 		}
 		parts, from = append(append(parts, tree.Part{Text: t.Text[from:start]}), special...), t.Tokens[i].End
 	}
@@ -116,6 +126,8 @@ func (t *text) special(i int) []tree.Part {
 	written := t.Text[token.Start:token.End]
 	if table, is := t.tables[i]; is {
 		return t.tableParts(table)
+	} else if long, is := t.qualifiers[i]; is {
+		return []tree.Part{{Text: long.alias, Quoted: true}}
 	} else if filled := t.filled(i); filled != nil {
 		return []tree.Part{{Token: filled}}
 	}
@@ -143,24 +155,26 @@ func (t *text) filled(i int) *tree.Expr {
 }
 
 // tableParts names a table. If that takes another name, the one that was written becomes its alias.
-func (t *text) tableParts(table tableUse) []tree.Part {
+func (t *text) tableParts(table *tableUse) []tree.Part {
 	d, source := t.env.Dialect, table.source
-	part := tree.Part{Text: t.Written(source.Range), Table: table.Name, Aliased: source.Alias.Text != ""}
+	part := tree.Part{Text: t.Written(source.Range), Table: table.Name, Aliased: source.Alias.Text != "", Alias: table.alias}
 	if table.Hides {
 		part.Visible = types.ColumnNames(table.Columns)
 	}
-	if table.Actual == nil {
+	renamed := table.renamed
+	if table.Actual != nil {
+		part.Text = d.TableName(tree.Table{Name: *table.Actual})
+		if slices.ContainsFunc(t.CTEs, func(cte *sqlsyntax.CTE) bool { return strings.EqualFold(cte.Name.Text, table.Actual.Name) }) {
+			part.Text = d.Quote(cmp.Or(table.Actual.Schema, d.Server.Schema)) + "." + d.Quote(table.Actual.Name)
+		}
+		written := source.Path[len(source.Path)-1].Text
+		renamed = renamed || !strings.EqualFold(written, table.Actual.Name) || table.alias != "" && written != table.Actual.Name
+	}
+	if part.Aliased || source.NoAlias || !renamed {
 		return []tree.Part{part}
 	}
-	part.Text = d.TableName(tree.Table{Name: *table.Actual})
-	if slices.ContainsFunc(t.CTEs, func(cte *sqlsyntax.CTE) bool { return strings.EqualFold(cte.Name.Text, table.Actual.Name) }) {
-		part.Text = d.Quote(cmp.Or(table.Actual.Schema, d.Server.Schema)) + "." + d.Quote(table.Actual.Name)
-	}
-	if part.Aliased || source.NoAlias || strings.EqualFold(source.Path[len(source.Path)-1].Text, table.Actual.Name) {
-		return []tree.Part{part}
-	}
-	part.Aliased = true
-	return []tree.Part{part, {Text: " AS " + t.Written(sqlsyntax.Range{First: source.End - 1, End: source.End})}}
+	part.Aliased, part.Alias = true, ""
+	return []tree.Part{part, {Text: " AS " + cmp.Or(table.alias, t.Written(sqlsyntax.Range{First: source.End - 1, End: source.End}))}}
 }
 
 // Query is the user's own SELECT.
@@ -185,6 +199,7 @@ func Read(env *expr.Env, source spec.Text, find Finder, describe Describer) *Que
 	if t == nil {
 		return nil
 	}
+	t.nameQualifiedTables()
 	q := &Query{text: t, names: resolve(t, describe)}
 	whole, native := t.Query, &tree.NativeQuery{}
 	if body := whole.Body; whole.With != nil && body.First < body.End {

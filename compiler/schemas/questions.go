@@ -99,20 +99,38 @@ func (c *Connection) Describe(query *tree.Query) ([]types.Column, error) {
 
 // DescribeAll asks for the columns of a native query or of a view.
 func (c *Connection) DescribeAll(source *tree.Source) ([]types.Column, error) {
-	star := &tree.Expr{Op: tree.Native, Parts: []tree.Part{{Text: "*"}}}
-	columns, err := c.describe(&tree.Query{Items: []tree.Item{{Expr: star}}, From: c.foreign.serverSource(source)})
+	columns, err := c.describe(c.allOf(source))
 	c.foreign.noteColumns(source, columns)
 	return c.foreign.translate(columns), err
 }
 
-func (c *Connection) describe(query *tree.Query) ([]types.Column, error) {
-	sql, err := c.withStandIns(c.ServerDialect(), false, func(standIn *StandIn) *tree.Query {
+// TextToDescribe returns what DescribeAll would send. It is empty if that would fail.
+func (c *Connection) TextToDescribe(source *tree.Source) string {
+	sql, err := c.overNulls(c.allOf(source))
+	if err != nil {
+		return ""
+	}
+	return sql
+}
+
+func (c *Connection) allOf(source *tree.Source) *tree.Query {
+	star := &tree.Expr{Op: tree.Native, Parts: []tree.Part{{Text: "*"}}}
+	return &tree.Query{Items: []tree.Item{{Expr: star}}, From: c.foreign.serverSource(source)}
+}
+
+// overNulls prints a query with a row of NULLs for each stand-in.
+func (c *Connection) overNulls(query *tree.Query) (string, error) {
+	return c.withStandIns(c.ServerDialect(), false, func(standIn *StandIn) *tree.Query {
 		nulls := &tree.Query{}
 		for _, column := range c.ServerColumns(standIn.Table.Columns) {
 			nulls.Items = append(nulls.Items, tree.Item{Name: column.Name, Expr: tree.Null(column.Type)})
 		}
 		return nulls
 	}).Select(query)
+}
+
+func (c *Connection) describe(query *tree.Query) ([]types.Column, error) {
+	sql, err := c.overNulls(query)
 	if err != nil {
 		return nil, Refuse(err)
 	}

@@ -72,6 +72,16 @@ func (t *Tables) findQuery(connection *schemas.Connection, sql spec.Text) *Store
 	return found
 }
 
+// Foresee returns the text by which findQuery would have a query of the dataset's own connection described, or empty text.
+func (t *Tables) Foresee(sql spec.Text) string {
+	u := t.unit
+	query := native.Read(u.Env, sql, t.nativeNames(u.Connection, sql).find, func(*tree.CTE) ([]types.Column, error) { return nil, errors.ErrUnsupported })
+	if query == nil || u.Err != nil || u.Fields.Open {
+		return ""
+	}
+	return u.Connection.TextToDescribe(&tree.Source{CTE: query.CTE})
+}
+
 // nativeNames finds the tables that a piece of native SQL names.
 type nativeNames struct {
 	*Tables
@@ -89,9 +99,18 @@ func (t *Tables) nativeNames(connection *schemas.Connection, sql spec.Text) *nat
 }
 
 func (n *nativeNames) find(path []string, pos diag.Pos) *native.Table {
+	var table *native.Table
 	if n.fixtures != nil {
-		return n.fixtures.nativeTable(n, path, pos)
+		table = n.fixtures.nativeTable(n, path, pos)
+	} else {
+		table = n.stored(path, pos)
 	}
+	space := n.unit.Dataset.Space
+	table.Schemas = []string{n.connection.Home(), space.Schema.Value, space.Name}
+	return table
+}
+
+func (n *nativeNames) stored(path []string, pos diag.Pos) *native.Table {
 	u, connection, name, table := n.unit, n.connection, graph.NameOf(path), &native.Table{}
 	if !u.Graph.IsOwnDatabase(connection.Name, name.Database) {
 		return table

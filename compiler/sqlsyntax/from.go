@@ -87,6 +87,7 @@ func (p *parser) source() *Source {
 			p.Tables = append(p.Tables, source)
 		}
 	}
+	p.Sources = append(p.Sources, source)
 	if p.take("as") || p.atName() && !sourceWords[p.peek().Key] {
 		source.Alias = p.name()
 		if p.at("(") {

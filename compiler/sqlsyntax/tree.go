@@ -8,6 +8,8 @@ type Statement struct {
 	Query *Query
 	// Tables are the names that stand where a table does, in order, apart from those of CTEs.
 	Tables []*Source
+	// Sources are the tables, and all else that a FROM clause lists or joins.
+	Sources []*Source
 	// CTEs are all that it defines, at any depth.
 	CTEs []*CTE
 	// Unknown is the first thing that the parser does not know. If there is one, only Tables and the outermost WITH are whole.

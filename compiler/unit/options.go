@@ -74,3 +74,6 @@ func (p *Progress) Scratch(table types.TableName, fill func() (*tree.Query, erro
 	p.scratch[table] = query
 	return query, err
 }
+
+// WithoutSuccession returns the progress of an attempt that takes over from no other dataset, and so starts without changing the model.
+func WithoutSuccession() *Progress { return &Progress{succession: &schemas.Succession{}} }

@@ -132,6 +132,8 @@ type Part struct {
 	// Visible, if set, lists the only columns of that table which the text may see. Aliased is true when an alias follows it.
 	Visible []string
 	Aliased bool
+	// Alias, if set, is what the text calls the table, and so must call a CTE that stands in for it.
+	Alias string
 }
 
 // Children returns every expression directly under e, those of its clauses, its elements and its subquery included.

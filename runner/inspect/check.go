@@ -10,6 +10,7 @@ import (
 
 	"github.com/quern-dev/quern/compiler"
 	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/keylogs"
 	"github.com/quern-dev/quern/runner/report"
@@ -53,7 +54,8 @@ func Check(ctx context.Context, shared workspace.Shared, names []string) (Report
 	var found Report
 	var logs []plan.KeyLog
 	c := w.NewCompiler(graph, compiler.Options{Purpose: compiler.Exploring, Now: time.Now(), Selected: chosen.Has})
-	for _, dataset := range chosen.All() {
+	datasets, notes := chosen.All(), map[*spec.Dataset][]string{}
+	for dataset := range c.InTurn(ctx, datasets) {
 		found.Datasets++
 		p, err := c.Validate(ctx, dataset)
 		if errors.Is(err, compiler.ErrMistaken) {
@@ -65,8 +67,10 @@ func Check(ctx context.Context, shared workspace.Shared, names []string) (Report
 		if err != nil {
 			return found, c.Failure(fault.Wrap(dataset.ID(), err), mistakes...)
 		}
-		logs = append(logs, p.KeyLogs...)
-		for _, note := range append(installs, p.Notes...) {
+		logs, notes[dataset] = append(logs, p.KeyLogs...), append(installs, p.Notes...)
+	}
+	for _, dataset := range datasets {
+		for _, note := range notes[dataset] {
 			found.Notes = append(found.Notes, Note{dataset.ID(), note})
 		}
 	}

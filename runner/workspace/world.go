@@ -24,6 +24,8 @@ type world struct {
 	txConnection string
 	// foreign holds the connections that are planned for in another dialect than their own.
 	foreign map[string]compiler.Warehouse
+	// ahead is nil unless queries have been foreseen.
+	ahead *lookahead
 }
 
 var (
@@ -139,6 +141,8 @@ func (r *realWarehouse) SchemaIn(database, name string) (*compiler.Schema, error
 func (r *realWarehouse) Describe(sql string) (_ []types.Column, err error) {
 	if tx := r.transaction(); tx != nil {
 		sql, err = tx.Redirect(r.world.ctx, sql)
+	} else if columns := r.world.ahead.take(r.world.ctx, question{r.connection.Name, sql}); columns != nil {
+		return columns, nil
 	}
 	if err != nil {
 		return nil, err
