@@ -19,6 +19,8 @@ type Definitions struct {
 	Temporary, Scratch string
 	// Rebuildable is those words for a table that a run can make again. NoRetention follows the columns of that, and of a scratch table.
 	Rebuildable, NoRetention string
+	// RoomForUpdates follows the name or the columns of a new table whose rows will be updated.
+	RoomForUpdates string
 	// TemporaryText follows the type of a temporary table's text column that has the database's collation.
 	TemporaryText string
 	// PlainText follows the type of a new text column that has no collation of its own. AddColumn has it as {plain}.
@@ -244,12 +246,20 @@ func (d *Dialect) CreateTable(table tree.Table, scratch bool, columns []ColumnDe
 			lines = append(lines, line)
 		}
 	}
-	options := d.TableOptions + d.partitionClause(table)
+	options := d.TableOptions + d.storageClause(table)
 	if scratch || table.Rebuildable {
 		options += d.NoRetention
 	}
 	return "CREATE " + d.tableKind(table, scratch) + "TABLE " + d.TableName(table) +
 		" (\n  " + strings.Join(lines, ",\n  ") + "\n)" + options
+}
+
+// storageClause says how a new table lays out its rows.
+func (d *Dialect) storageClause(table tree.Table) string {
+	if table.Updated {
+		return d.RoomForUpdates + d.partitionClause(table)
+	}
+	return d.partitionClause(table)
 }
 
 // Drop prints the statement that drops a table if it exists.

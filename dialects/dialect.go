@@ -73,6 +73,8 @@ func (d *Dialect) standIn(table *types.TableName) *tree.CTE {
 type Capabilities struct {
 	// Merge is false where changes are applied by DELETE, UPDATE and INSERT.
 	Merge bool
+	// UpdatesSlowly is true where many rows are deleted and inserted again in less time than they are updated.
+	UpdatesSlowly bool
 	// FullJoin is false where it is a left join plus the unmatched rows of the right side.
 	FullJoin bool
 	// ExistsPerRow is true where EXISTS in an INSERT runs once for each row, so that semi and anti joins are written as plain joins.

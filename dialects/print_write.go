@@ -64,7 +64,7 @@ func (d *Dialect) CreateTableAs(table tree.Table, scratch bool, query *tree.Quer
 		query = declared(query)
 	}
 	body, err := d.Select(query)
-	return "CREATE " + d.tableKind(table, scratch) + "TABLE " + d.TableName(table) + d.partitionClause(table) + " AS\n" + body, err
+	return "CREATE " + d.tableKind(table, scratch) + "TABLE " + d.TableName(table) + d.storageClause(table) + " AS\n" + body, err
 }
 
 // declared returns a query that casts each result column to its type, but for a table's own.

@@ -6,7 +6,6 @@ package capture
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/quern-dev/quern/compiler/plan"
@@ -74,21 +73,15 @@ func LogOf(trigger string) string {
 	return trigger[:length]
 }
 
-// logKey returns the first key that names every row.
-func logKey(source *types.Table) []types.Column {
-	for _, names := range source.Keys {
-		var key []types.Column
-		for _, name := range names {
-			i := slices.IndexFunc(source.Columns, func(c types.Column) bool { return c.Name == name })
-			if i >= 0 && source.Columns[i].NotNull && !strings.EqualFold(name, IDColumn) && !strings.EqualFold(name, LostColumn) {
-				key = append(key, types.Column{Name: name, Type: source.Columns[i].Type})
-			}
+// logKey returns a source's key as the columns of a log, where a marker leaves them NULL. It is nil if the log has one of their names itself.
+func logKey(source *types.Table) (key []types.Column) {
+	for _, column := range source.RowKey() {
+		if strings.EqualFold(column.Name, IDColumn) || strings.EqualFold(column.Name, LostColumn) {
+			return nil
 		}
-		if len(key) == len(names) {
-			return key
-		}
+		key = append(key, types.Column{Name: column.Name, Type: column.Type})
 	}
-	return nil
+	return key
 }
 
 // sql spells the log with a version that covers its key's types and its own statements.

@@ -49,18 +49,19 @@ func (t checksums) since(last plan.Cursor) answer {
 	return found
 }
 
-// checksumOf returns one row: the count of a frame's rows, and the sum of their hashes.
-func checksumOf(rows *rel.Frame) *rel.Frame {
+var checksumType = types.Type{Kind: types.Decimal, Precision: 38}
+
+// checksumOf returns the count of a frame's rows, and the sum of their hashes: in one row, or for each value of some fields.
+func checksumOf(rows *rel.Frame, by ...rel.Column) *rel.Frame {
 	rows = rows.Fork()
 	grouping, hashed := rows.Grouping(), rows.Refs(rel.IDs(rows.Columns)...)
 	if len(hashed) == 0 {
 		hashed = []*tree.Expr{tree.Int(0)}
 	}
-	sumType := types.Type{Kind: types.Decimal, Precision: 38}
 	count := grouping.Fold("total", tree.CountRows())
-	sum := grouping.Fold("checksum", tree.Nullable(tree.Sum, sumType, tree.New(tree.RowHash, sumType, hashed...)))
-	grouping.By()
-	rows.Columns = []rel.Column{{Name: "total", ID: count.Field}, {Name: "checksum", ID: sum.Field}}
+	sum := grouping.Fold("checksum", tree.Nullable(tree.Sum, checksumType, tree.New(tree.RowHash, checksumType, hashed...)))
+	grouping.By(rel.IDs(by)...)
+	rows.Columns = append(by, rel.Column{Name: "total", ID: count.Field}, rel.Column{Name: "checksum", ID: sum.Field})
 	return rows
 }
 

@@ -212,7 +212,9 @@ func (r *Refresh) settle(p *plan.Dataset, slots plan.Slots, checked []*input, id
 			if slices.Contains(checked, in) {
 				name = checkedPrefix + name
 			}
-			if in.unproved && !idle {
+			if in.awaits != nil {
+				in.now.Version = parseVersion(plan.ByChecksum, in.awaits.row(slots))
+			} else if in.unproved && !idle {
 				in.now.Version.Method = ""
 			}
 			record.Cursors[name] = in.now

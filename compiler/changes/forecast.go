@@ -40,7 +40,7 @@ func (r *Refresh) forecast(table *types.Table) []plan.Way {
 	r.inputs = listInputs(r.session, r.sources, r.work.Rows, true)
 	for _, in := range r.inputs {
 		in.now = r.Previous.Cursors[in.table.Name.String()]
-		switch tracker := trackerOf(r.session, in, r.sources).(type) {
+		switch tracker := r.trackerOf(in).(type) {
 		case nil:
 			full.Reason = cmp.Or(full.Reason, whyUntracked(r.Dialect, in.table).unknown)
 		case published:

@@ -27,30 +27,24 @@ func (h *helpers) find(role string) (name types.TableName, current bool) {
 	return found.Name, found.Existing != nil && slices.Contains(h.Previous.Helpers, found.Name.Name)
 }
 
-// use notes that the load keeps a helper up to date. Unless that is current, it appends the statements that leave it empty
-// and then those of fill, which may be nil. The helper has an index on some columns.
-func (h *helpers) use(role string, columns, indexed []types.Column, fill func(tree.Table)) tree.Table {
+// use notes that the load keeps a helper up to date. Unless that is current, it appends the statements that leave just some rows in it.
+// The helper has an index on some columns.
+func (h *helpers) use(role string, columns, indexed []types.Column, first load.Filling) tree.Table {
 	name, current := h.find(role)
-	table := tree.Table{Name: name, Rebuildable: true}
+	table := tree.Table{Name: name, Rebuildable: true, Updated: len(indexed) > 0}
 	if !slices.ContainsFunc(h.used, func(used *types.Table) bool { return used.Name == name }) {
 		h.used = append(h.used, &types.Table{Name: name, Columns: columns, Plain: true})
 	}
 	if current {
 		return table
 	}
-	exists := h.Connection.Table(name) != nil
-	if exists {
+	if h.Connection.Table(name) != nil {
 		h.script.Delete("empty a helper table that is out of date", table, nil)
+		h.script.Fill(table, first)
 	} else {
-		h.script.CreateHelper(table, columns, indexed)
+		h.script.CreateHelper(table, columns, indexed, first)
 	}
-	if fill != nil {
-		fill(table)
-	}
-	if !exists && len(indexed) > 0 && !h.Dialect.DeclaresIndexesInline() {
-		h.script.Add(load.LookUpIndex(h.Dialect, name, indexed, ""))
-	}
-	if fill != nil {
+	if first.Rows != nil {
 		h.script.Analyze(table, nil)
 	}
 	return table
@@ -64,13 +58,9 @@ func (h *helpers) Current(role string) bool {
 
 // Table implements delta.Summaries.
 func (h *helpers) Table(role string, rows *tree.Query, indexed []int) (tree.Table, []types.Column) {
-	var columns []types.Column
-	for _, item := range rows.Outputs() {
-		columns = append(columns, types.Column{Name: h.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull})
-	}
-	return h.use(role, columns, load.Pick(columns, indexed), func(table tree.Table) {
-		h.script.Add(plan.Statement{Purpose: "work out every group, for later changes to be added to", SQL: h.script.Insert(table, rows)})
-	}), columns
+	columns := h.script.ColumnsOf(rows)
+	first := load.Filling{Purpose: "work out every group, for later changes to be added to", Rows: rows}
+	return h.use(role, columns, load.Pick(columns, indexed), first), columns
 }
 
 // keepAll notes that every helper stays as it is, because the load writes nothing.

@@ -49,6 +49,9 @@ func (t keyLog) since(last plan.Cursor) answer {
 		found.count, found.keys = entries, &changedKeys{columns: t.log.Key, read: func() *rel.Frame {
 			keys := t.open(taken)
 			keys.Columns = keys.Columns[2:]
+			for _, column := range keys.Columns { // only a marker has none
+				keys.Assume(column.ID, true, keys.Ref(column.ID).Type)
+			}
 			return keys
 		}}
 	}

@@ -127,16 +127,22 @@ func (n *narrower) findRegion(flow *delta.Flow, rows *rel.Frame, found *load.Nar
 	}
 	found.Region, found.Within = region, region.Restrict(rows)
 	region.Restrict(n.loaded.Stored) // for the look-up that the load will make
-	if !n.ignoresSize() {
-		found.TooLarge = tooLarge(region, n.targetRows)
+	var overflows []plan.Slot
+	for _, in := range n.inputs {
+		if in.keys != nil && in.keys.overflow != "" {
+			overflows = append(overflows, in.keys.overflow)
+		}
+	}
+	if !n.ignoresSize() || overflows != nil {
+		found.TooLarge = tooLarge(region, n.targetRows, overflows...)
 	}
 	return flow.Err()
 }
 
 // tooLarge returns the condition under which it is quicker to load a whole table than a region of it.
-func tooLarge(region *delta.Region, tableRows int64) *plan.Condition {
+func tooLarge(region *delta.Region, tableRows int64, overflows ...plan.Slot) *plan.Condition {
 	region.Size(regionSize)
-	return &plan.Condition{Plus: []plan.Slot{regionSize}, Margin: max(tableRows/4, 1), Meaning: "many rows may have changed"}
+	return &plan.Condition{Plus: append(overflows, regionSize), Margin: max(tableRows/4, 1), Meaning: "many rows may have changed"}
 }
 
 // ignoresSize reports whether changes are to be followed however many they are: because the user has asked for them on small tables.
@@ -194,7 +200,7 @@ func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 	switch {
 	case in.keys.columns == nil:
 		return nil, fmt.Errorf("%s has no primary key to tell its changed rows by", name)
-	case in.keys.rewritten == 0:
+	case in.keys.rewritten == 0 && in.keys.among == nil:
 		return in.keys.read(), nil
 	case earlier == nil:
 		return nil, fmt.Errorf("nothing shows which rows of %s have been deleted", name)
@@ -206,6 +212,10 @@ func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 		return on
 	}
 	keys := n.store("find the keys of the rows of "+name+" that have been written", "written", in.keys.read())
+	if in.keys.among != nil {
+		n.insert("find the keys that may have left "+name, keys.table, in.keys.among(earlier))
+		return n.open(keys), nil
+	}
 	n.script.Analyze(keys.table, nil)
 	// If the earlier keys that have been written again are as many as the rewritten rows, then none has been deleted.
 	updated, deleted := n.open(keys), plan.Slot("deleted from "+in.table.Name.String())

@@ -1,7 +1,7 @@
 package changes
 
 import (
-	"cmp"
+	"sync"
 
 	"github.com/quern-dev/quern/compiler/delta"
 	"github.com/quern-dev/quern/compiler/load"
@@ -58,7 +58,7 @@ func (p *publisher) begin(loaded load.Comparison, checked bool) {
 		columns = append(columns, types.Column{Name: column.Name, Type: column.Type})
 	}
 	role := "changes_" + dialects.Digest(p.Dialect.EachColumn(p.table.Columns, "{column} {type}", ", "))[:4]
-	p.log = &changeLog{p.session, p.helpers.use(role, columns, nil, nil).Name}
+	p.log = &changeLog{p.session, p.helpers.use(role, columns, nil, load.Filling{}).Name}
 	if last := p.Previous.Edition; last != nil {
 		oldest, wanted := p.oldestWanted(last, followers)
 		p.publishes = wanted && p.continues
@@ -87,33 +87,45 @@ func (p *publisher) startSum(loaded load.Comparison) *runningChecksum {
 	return sum
 }
 
-// write appends the statements that change the table between two that log the touched rows: as they were, and as they are.
+// write appends the statements that change the table, between those that take note of the touched rows: as they were, and as they are.
 func (p *publisher) write(touched *load.Touched, write func()) {
-	p.rewrites = p.rewrites || touched == nil
-	if touched != nil && p.sum != nil && !p.Dialect.ReadsSnapshot && !p.lazy {
-		write = p.sum.around(touched, write)
-	}
-	if touched == nil || !p.publishes {
+	if touched == nil {
+		p.rewrites = true
 		p.asOwn(write)
 		return
 	}
-	var few *plan.Condition
+	var some, few *plan.Condition
 	if touched.Counts != nil {
+		some = &plan.Condition{Plus: touched.Counts, Meaning: "there are changes"}
 		many := &plan.Condition{Plus: touched.Counts, Margin: p.fewOf(p.last().Rows)}
-		few = many.Otherwise("there are few changes").And(&plan.Condition{Plus: touched.Counts})
+		few = many.Otherwise("there are few changes").And(some)
 	}
-	var region *delta.Region
-	note := func(purpose string, rows *rel.Frame, weight int64) {
-		rows = weighted(cmp.Or(rows, region.Restrict(p.scan(p.table.Name, p.table.Columns))), weight)
-		rows.Put(positionColumn, rows.Define(positionColumn, tree.Int(p.Previous.Edition.Position)))
-		p.insert(purpose, tree.Table{Name: p.log.name}, rows, publishedRows)
-	}
-	p.script.Branch(few, func() {
-		region = delta.RegionOf(p.script, touched.Keys, positionsOf(touched.Columns, p.table.Columns))
-		note("publish the rows as they were", nil, -1)
+	// The first statement that needs the keys stores them. No later one is sent without it.
+	region := sync.OnceValue(func() *delta.Region {
+		return delta.RegionOf(p.script, touched.Keys, positionsOf(touched.Columns, p.table.Columns))
 	})
+	stored := func() *rel.Frame { return region().Restrict(p.scan(p.table.Name, p.table.Columns)) }
+	note := func(when string, known *rel.Frame, weight int64, sum awaited) {
+		if p.sum != nil && !p.Dialect.ReadsSnapshot && !p.lazy {
+			p.script.Branch(some, func() {
+				p.script.Read("take a checksum of the rows as they "+when, checksumOf(stored()).Select(), sum...)
+			})
+		}
+		if !p.publishes {
+			return
+		}
+		p.script.Branch(few, func() {
+			if known == nil {
+				known = stored()
+			}
+			rows := weighted(known, weight)
+			rows.Put(positionColumn, rows.Define(positionColumn, tree.Int(p.Previous.Edition.Position)))
+			p.insert("publish the rows as they "+when, tree.Table{Name: p.log.name}, rows, publishedRows)
+		})
+	}
+	note("were", touched.Old, -1, wentSum)
 	p.asOwn(write)
-	p.script.Branch(few, func() { note("publish the rows as they are", touched.Written, 1) })
+	note("are", touched.Written, 1, cameSum)
 }
 
 // end appends the statements that seal the table.

@@ -114,7 +114,7 @@ func (r *Refresh) readInputs() {
 		if r.load.Verified {
 			in.last = cursorIn(&r.Previous, in.table.Name.String())
 		}
-		switch tracker := trackerOf(r.session, in, r.sources).(type) {
+		switch tracker := r.trackerOf(in).(type) {
 		case keyLog:
 			in.answer = tracker.since(in.last)
 		case nil:
@@ -155,6 +155,7 @@ func (r *Refresh) Narrow(loaded load.Comparison) load.Narrowed {
 		r.compare()
 	}
 	r.narrowed.Intact = r.publisher != nil && r.publisher.continues
+	r.narrowed.WantsOld = r.publisher != nil && r.publisher.publishes
 	return r.narrowed
 }
 
@@ -171,7 +172,7 @@ func (r *Refresh) compare() {
 	if rows.Costly() {
 		rows = r.script.Stage(rows)
 	}
-	region := delta.Difference(r.script, rows, r.loaded.Stored)
+	region := delta.Difference(r.script, rows, r.loaded.Stored, delta.MatchedBy(rows))
 	if region == nil || !r.script.Spelled(mark) {
 		r.script.Rewind(mark)
 		return
@@ -238,7 +239,9 @@ func (r *Refresh) follow() {
 		return
 	}
 	r.reason = err.Error()
-	wantsShadow := func(in *input) bool { return n.hasShadow(in) || in.keys != nil && n.canShadow(in) }
+	wantsShadow := func(in *input) bool {
+		return n.hasShadow(in) || in.keys != nil && in.keys.among == nil && n.canShadow(in)
+	}
 	if _, err := n.tryOut(wantsShadow); err != nil {
 		return
 	}

@@ -1,8 +1,6 @@
 package changes
 
 import (
-	"github.com/quern-dev/quern/compiler/delta"
-	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/tree"
@@ -28,27 +26,7 @@ func (c *runningChecksum) scanFirst() {
 	c.script.Read("take a checksum of the table", checksumOf(c.scan(c.table.Name, c.table.Columns)).Select(), c.scanned...)
 }
 
-// around returns a function that calls write between statements that take checksums of the touched rows.
-func (c *runningChecksum) around(touched *load.Touched, write func()) func() {
-	return func() {
-		var some *plan.Condition
-		if touched.Counts != nil {
-			some = &plan.Condition{Plus: touched.Counts, Meaning: "there are changes"}
-		}
-		var region *delta.Region
-		take := func(purpose string, into awaited) {
-			c.script.Read(purpose, checksumOf(region.Restrict(c.scan(c.table.Name, c.table.Columns))).Select(), into...)
-		}
-		c.script.Branch(some, func() {
-			region = delta.RegionOf(c.script, touched.Keys, positionsOf(touched.Columns, c.table.Columns))
-			take("take a checksum of the rows as they were", wentSum)
-		})
-		write()
-		c.script.Branch(some, func() { take("take a checksum of the rows as they are", cameSum) })
-	}
-}
-
-// addEntries appends the statements that take the same checksums of a log's entries from a position on.
+// addEntries appends the statements that take those checksums of a log's entries from a position on.
 func (c *runningChecksum) addEntries(log *changeLog, position int64) {
 	for weight, into := range []awaited{wentSum, cameSum} {
 		rows, own := withoutWeight(log.from(position, c.table.Columns))

@@ -56,7 +56,7 @@ func (n *narrower) shadowColumns(in *input, root *rel.Node) []types.Column {
 	for _, node := range rel.Nodes(root) {
 		named = named.With(rel.Reads(node.Op().Exprs()...)...)
 	}
-	columns, needed := primaryKey(in.table), rel.Needed(root)
+	columns, needed := in.table.RowKey(), rel.Needed(root)
 	for _, node := range rel.Nodes(root) {
 		if scan, scans := node.Op().(rel.Scan); scans && n.inputOf(scan) == in {
 			for _, column := range columnsRead(node, named.Union(needed[node])) {
@@ -94,16 +94,16 @@ func (n *narrower) canShadow(in *input) bool {
 		t := column.Type
 		return t.Restricted || t.Padded || t.Kind == types.Other || t.Collation != "" && t.Collation != n.Dialect.Server.Collation
 	}
-	key := primaryKey(in.table)
+	key := in.table.RowKey()
 	return key != nil && !slices.ContainsFunc(slices.Concat(key, in.columns), unlike)
 }
 
 // shadow appends the statements that bring an input's shadow up to date, and returns the input that stands for it.
 // A shadow that had to be made anew has no known changes.
 func (n *narrower) shadow(in *input, root *rel.Node) *input {
-	name, key, columns := in.table.Name.Name, primaryKey(in.table), n.shadowColumns(in, root)
-	table := n.helpers.use(shadowRole(in), columns, columns[:len(key)], func(table tree.Table) {
-		n.insert("copy what is read of "+name+", to know its rows as they were", table, n.currentRows(in, columns))
+	name, key, columns := in.table.Name.Name, in.table.RowKey(), n.shadowColumns(in, root)
+	table := n.helpers.use(shadowRole(in), columns, columns[:len(key)], load.Filling{
+		Purpose: "copy what is read of " + name + ", to know its rows as they were", Rows: n.currentRows(in, columns).Select(),
 	})
 	shadow := &input{table: &types.Table{Name: table.Name}, columns: columns}
 	if in.isNothing() {

@@ -8,11 +8,9 @@ package changes
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
-	"github.com/quern-dev/quern/compiler/source"
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
@@ -37,6 +35,8 @@ type answer struct {
 
 	// unproved is true if the cursor has no version yet, or one that another session may overtake before the load reads the table.
 	unproved bool
+	// awaits, if set, are the slots into which the load's statements read the cursor's checksum.
+	awaits awaited
 	// consume, if set, appends the statements that discard the changes once they have been read.
 	consume func()
 	// confirm, if set, is called after the load, which fails on its error.
@@ -48,13 +48,17 @@ func (a answer) isNothing() bool { return a.unknown == "" && a.signed == nil && 
 // signedRows reads some columns of the rows that have come, with a weight of 1, and of those that have gone, with -1.
 type signedRows func(columns []types.Column) (rows *rel.Frame, weight tree.FieldID)
 
-// changedKeys are the primary keys of the rows that may have changed.
+// changedKeys are the keys of the rows that may have changed.
 type changedKeys struct {
 	columns []types.Column
 	// read returns them, perhaps with repeats.
 	read func() *rel.Frame
 	// rewritten is how many of the earlier rows have been updated or deleted, if read lacks the keys of the deleted ones.
 	rewritten int64
+	// among, if set, returns those of the earlier keys that read may lack.
+	among func(earlier *rel.Frame) *rel.Frame
+	// overflow, if set, is a slot that is huge when the keys have been left out, because they are too many.
+	overflow plan.Slot
 }
 
 // unknown returns the answer for a table that cannot be followed.
@@ -72,13 +76,17 @@ func hasChanged(table *types.Table, last, now plan.Cursor, how string) answer {
 }
 
 // trackerOf chooses how to follow an input. It is nil if the engine has no way.
-func trackerOf(s *session, in *input, sources *source.Set) tracker {
-	for _, from := range sources.Inputs {
-		if from.Log != nil && from.Landing == nil && from.Table.Name == in.table.Name && s.Connection.Table(from.Log.Table) != nil {
-			return keyLog{s, in.table, from.Log}
+func (r *Refresh) trackerOf(in *input) tracker {
+	for _, from := range r.sources.Inputs {
+		if from.Log != nil && from.Landing == nil && from.Table.Name == in.table.Name && r.Connection.Table(from.Log.Table) != nil {
+			return keyLog{r.session, in.table, from.Log}
 		}
 	}
-	return scanningTracker(s, in, s.Dialect.ReadsSnapshot || sources.Landings.Has(in.table.Name))
+	found := scanningTracker(r.session, in, r.Dialect.ReadsSnapshot || r.sources.Landings.Has(in.table.Name))
+	if whole, only := found.(checksums); only {
+		return inBuckets(r, whole, in)
+	}
+	return found
 }
 
 // scanningTracker is trackerOf for a table without a key log. For stable, see checksums.
@@ -113,20 +121,4 @@ func whyUntracked(d *dialects.Dialect, table *types.Table) answer {
 		return unknown("nothing on this server shows what has changed in %s", table.Name.Name)
 	}
 	return unknown("the changes of %s cannot be seen, because of its partitions, row security, rights or column types", table.Name.Name)
-}
-
-// primaryKey returns the columns of a key that names every row, or nil.
-func primaryKey(table *types.Table) []types.Column {
-	for _, names := range table.Keys {
-		var key []types.Column
-		for _, column := range table.Columns {
-			if slices.Contains(names, column.Name) && column.NotNull {
-				key = append(key, column)
-			}
-		}
-		if len(key) == len(names) {
-			return key
-		}
-	}
-	return nil
 }

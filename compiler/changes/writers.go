@@ -42,7 +42,7 @@ func (t rowWriters) since(last plan.Cursor) answer {
 	if found.unknown == "" || last.Version.Storage != now.Version.Storage {
 		return found
 	}
-	recent, key := row[4].Int(), primaryKey(t.table)
+	recent, key := row[4].Int(), t.table.RowKey()
 	// Each of the earlier rows is either still there and not recent, or has been updated or deleted.
 	rewritten := last.Version.Rows - (now.Version.Rows - recent)
 	switch {

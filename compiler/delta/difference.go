@@ -8,8 +8,8 @@ import (
 )
 
 // Difference compares two frames with the same columns, and returns a region outside which they have the same rows, each as often.
-// It is nil if no column can tell rows apart.
-func Difference(script *load.Script, rows, stored *rel.Frame) *Region {
+// It goes by the columns at some positions, and is nil if none of them can tell rows apart.
+func Difference(script *load.Script, rows, stored *rel.Frame, by []int) *Region {
 	f := &Flow{work: workspace{Script: script}}
 	side := func(frame *rel.Frame, weight int) selection {
 		return selection{frame.Relation, append(frame.Refs(rel.IDs(frame.Columns)...), tree.Int(weight))}
@@ -17,7 +17,7 @@ func Difference(script *load.Script, rows, stored *rel.Frame) *Region {
 	both, ids := union("new_and_stored", side(rows, 1), side(stored, -1)).defined()
 	var positions []int
 	var fields, exact []tree.FieldID
-	for _, i := range MatchedBy(rows) {
+	for _, i := range by {
 		if f.matchable(rows.Ref(rows.Columns[i].ID)) && f.matchable(stored.Ref(stored.Columns[i].ID)) {
 			positions, fields = append(positions, i), append(fields, ids[i])
 		}

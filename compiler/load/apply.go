@@ -38,6 +38,34 @@ func readChange(t *target, changes *changeTable) change {
 func applyChanges(s *Script, t *target, changes *changeTable) {
 	forbidRepeatsInTarget(s, t, changes)
 	forbidNewIdentities(s, t, changes)
+	if !s.Dialect.UpdatesSlowly || !mayReplaceRows(t) {
+		mergeChanges(s, t, changes)
+		return
+	}
+	const mostUpdated = 200
+	many := &plan.Condition{Plus: []plan.Slot{t.slot(plan.Updated)}, Margin: mostUpdated, Meaning: "many rows are updated"}
+	s.Branch(many.Otherwise("few rows are updated"), func() { mergeChanges(s, t, changes) })
+	s.Branch(many, func() { replaceRows(s, t, changes) })
+}
+
+// mayReplaceRows reports whether deleting a row and inserting it anew comes to the same as updating it.
+func mayReplaceRows(t *target) bool {
+	return t.option == spec.AppendUpdateDelete && t.replaceable && t.storesAsGiven() && t.definition.Indexes == nil && t.definition.Keys == nil
+}
+
+// replaceRows applies the changes by a delete and an insert.
+func replaceRows(s *Script, t *target, changes *changeTable) {
+	row := readChange(t, changes)
+	for _, branch := range branches(Pick(row.values, t.key), s.Dialect.SeeksNullKeys) {
+		merge, _ := mergeOf(s.Dialect, t, row, branch)
+		merge.Updates, merge.Insert, merge.Delete = nil, nil, &tree.MergeAction{When: isAction(row.action, toUpdate, toDelete)}
+		s.merge("remove the rows that have changed or left", merge)
+	}
+	s.Add(plan.Statement{Purpose: "add the rows that have changed or come", SQL: s.Insert(t.table, writtenRows(s, t, changes).Select())})
+}
+
+// mergeChanges applies them in place.
+func mergeChanges(s *Script, t *target, changes *changeTable) {
 	order, row := prepareOrder(s, t, changes), readChange(t, changes)
 	for _, branch := range branches(Pick(row.values, t.key), s.Dialect.SeeksNullKeys) {
 		merge, sameKey := mergeOf(s.Dialect, t, row, branch)

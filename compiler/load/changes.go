@@ -1,6 +1,8 @@
 package load
 
 import (
+	"fmt"
+
 	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
@@ -18,7 +20,8 @@ const (
 	toVersion = "version"
 )
 
-// changeTable is that work table. Its columns are the action, the rows' columns and, for a history, when the change takes effect.
+// changeTable is that work table. Its columns are the action and the rows' columns. Then come, for a history,
+// when the change takes effect, and for a target that keeps them, the old values.
 type changeTable struct {
 	table   tree.Table
 	columns []types.Column
@@ -26,6 +29,17 @@ type changeTable struct {
 	some, nullKeys *plan.Condition
 	// repeats, if set, holds when two changes have the same key.
 	repeats *plan.Condition
+}
+
+// oldValues returns the columns for those, from the target's rows.
+func oldValues(s *Script, t *target, stored *rel.Frame) (items []tree.Item) {
+	if !t.keepsOld {
+		return nil
+	}
+	for i := range t.columns {
+		items = append(items, tree.Item{Name: s.Dialect.Fold(fmt.Sprint("quern_old_", i+1)), Expr: valueAt(stored, i)})
+	}
+	return items
 }
 
 func isAction(action *tree.Expr, names ...string) *tree.Expr {

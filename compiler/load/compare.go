@@ -97,7 +97,7 @@ func compare(s *Script, t *target, rows *rel.Frame, branch keyBranch, full, repe
 	if t.history != nil {
 		items = append(items, tree.Item{Name: "quern_turn", Expr: t.history.changeTime(s, t, paired)})
 	}
-	return paired.source.Query(items...)
+	return paired.source.Query(append(items, oldValues(s, t, paired.stored)...)...)
 }
 
 // keyOfEither returns part of a change's key, in a type that also holds the keys that have left the source.

@@ -150,6 +150,7 @@ func findDeparted(s *Script, t *target, all *rel.Frame, changes *changeTable, on
 		if t.history != nil {
 			items = append(items, tree.Item{Name: changes.columns[len(changes.columns)-1].Name, Expr: t.history.closingTime(stored)})
 		}
+		items = append(items, oldValues(s, t, stored)...)
 		s.Add(plan.Statement{Purpose: "find the rows that have left", SQL: s.Insert(changes.table, stored.Query(items...)), OnlyIf: onlyIf})
 	}
 }

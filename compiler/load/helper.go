@@ -10,15 +10,35 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// CreateHelper appends the statement that makes one of Quern's own lasting tables.
-// Where the engine declares indexes with their table, it gets one on some columns. Elsewhere that is left to LookUpIndex.
-func (s *Script) CreateHelper(table tree.Table, columns, indexed []types.Column) {
+// Filling is the rows that a table starts with, and what storing them is for. The zero value has none.
+type Filling struct {
+	Purpose string
+	Rows    *tree.Query
+}
+
+// Fill appends the statement that adds those rows to a table, if there are any.
+func (s *Script) Fill(table tree.Table, with Filling) {
+	if with.Rows != nil {
+		s.Add(plan.Statement{Purpose: with.Purpose, SQL: s.Insert(table, with.Rows)})
+	}
+}
+
+// CreateHelper appends the statements that make one of Quern's own lasting tables, with an index on some columns.
+func (s *Script) CreateHelper(table tree.Table, columns, indexed []types.Column, with Filling) {
+	undo := plan.Undo{SQL: s.Dialect.Drop(table), Creates: true}
 	var indexes []dialects.Index
 	if len(indexed) > 0 && s.Dialect.IndexesKeys {
 		indexes = []dialects.Index{{Name: "quern_key", Columns: indexed}}
 	}
-	sql := s.Dialect.CreateTable(table, false, s.definitions(columns), indexes)
-	s.Define("create a helper table", table.Name, sql, plan.Undo{SQL: s.Dialect.Drop(table), Creates: true})
+	if s.Dialect.CreateAs && with.Rows != nil { // an engine may work out only such a query in parallel
+		s.Define(with.Purpose, table.Name, s.createAs(table, false, s.declared(renamed(with.Rows, columns))), undo)
+	} else {
+		s.Define("create a helper table", table.Name, s.Dialect.CreateTable(table, false, s.definitions(columns), indexes), undo)
+		s.Fill(table, with)
+	}
+	if len(indexed) > 0 && !s.Dialect.DeclaresIndexesInline() {
+		s.Add(LookUpIndex(s.Dialect, table.Name, indexed, ""))
+	}
 }
 
 // LookUpIndex returns the statement for an index by which to find rows. It makes the table refuse no value, and so may leave out

@@ -49,9 +49,6 @@ func mergeInPlace(s *Script, t *target, rows incoming) {
 // repeatedKeys returns a row for each key that the table has more than once.
 func repeatedKeys(s *Script, t *target) *rel.Relation {
 	stored := t.current(s)
-	grouping := stored.Grouping()
-	count := grouping.Fold("repeats", tree.CountRows())
-	grouping.By(rel.IDs(t.key.columns(stored))...)
-	stored.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
+	keepRepeats(stored.Relation, t.key.columns(stored))
 	return stored.Relation
 }

@@ -92,6 +92,7 @@ func (s *Script) Load(load Load) *types.Table {
 	}
 	load.Record.Option, load.Record.Accumulates = string(load.Target.Option), load.Accumulates()
 	table := tree.Table{Name: load.Table, Rebuildable: chooseRetention(s, load), Partitioning: partitioning(s, load)}
+	table.Updated = load.Target.Option.Keyed() && load.Target.Option != spec.AppendNew && !load.Transitory
 	load.Record.Partitioning = s.Dialect.Partitioning(table)
 
 	var annotations []plan.Statement

@@ -225,12 +225,18 @@ func (s *Script) Sample(rows *rel.Relation, items ...tree.Item) string {
 // ForbidRepeats appends a query for the values of a key that more than one row has.
 func (s *Script) ForbidRepeats(purpose, failure string, rows *rel.Relation, key []rel.Column) {
 	rows = rows.Fork()
+	count := keepRepeats(rows, key)
+	shown := &rel.Frame{Relation: rows, Columns: key}
+	s.Forbid(purpose, failure, rows, append(shown.Items(), tree.Item{Name: "quern_rows", Expr: count})...)
+}
+
+// keepRepeats leaves one row for each value of a key that more than one row has, and returns how many have it.
+func keepRepeats(rows *rel.Relation, key []rel.Column) *tree.Expr {
 	grouping := rows.Grouping()
 	count := grouping.Fold("repeats", tree.CountRows())
 	grouping.By(rel.IDs(key)...)
 	rows.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
-	shown := &rel.Frame{Relation: rows, Columns: key}
-	s.Forbid(purpose, failure, rows, append(shown.Items(), tree.Item{Name: "quern_rows", Expr: count})...)
+	return count
 }
 
 // Pick returns the elements at some positions.

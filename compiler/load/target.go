@@ -62,6 +62,8 @@ type target struct {
 	date  int
 	// skipsStored is true for an append of only the rows that the table lacks.
 	skipsStored bool
+	// keepsOld is true if the changes also hold the values that they replace.
+	keepsOld bool
 	// region, if set, holds all the rows that the load may change, and staged has the current ones among them.
 	region Region
 	staged *rel.Frame
@@ -114,6 +116,12 @@ func (t *target) keyIfAny() []int {
 // removesRows reports whether a key that has left the source leaves the target's current rows too.
 func (t *target) removesRows() bool {
 	return t.option == spec.AppendUpdateDelete || t.history != nil && !t.history.settings.KeepsMissing
+}
+
+// storesAsGiven reports whether a row of the table has just the values that the load gives it.
+func (t *target) storesAsGiven() bool {
+	return len(t.columns) == len(t.definition.Columns) && t.history == nil &&
+		!slices.ContainsFunc(t.columns, func(column types.Column) bool { return column.Identity })
 }
 
 // scan returns some columns of the table's rows. Every query that reads them while writing starts here.

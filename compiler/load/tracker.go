@@ -31,6 +31,8 @@ type Narrowed struct {
 	Idle bool
 	// Intact is true if nobody has written the table since its last load.
 	Intact bool
+	// WantsOld is true if Write will need the changed rows as they were.
+	WantsOld bool
 	// Rows, if set, gives the same rows for less work.
 	Rows *rel.Frame
 	// Recent, if set, is true of every row that may differ from the table's.
@@ -57,8 +59,8 @@ type Touched struct {
 	Columns []types.Column
 	// Counts add up to the number of keys. They are nil if that is known to be small.
 	Counts []plan.Slot
-	// Written, if set, has those rows as the load leaves them, which spares looking them up.
-	Written *rel.Frame
+	// Old and Written, if set, have those rows as the load finds them and as it leaves them, which spares looking them up.
+	Old, Written *rel.Frame
 }
 
 type untracked struct{}

@@ -78,14 +78,20 @@ func (s *Script) definitions(columns []types.Column) []dialects.ColumnDefinition
 	return definitions
 }
 
+// ColumnsOf returns those of a table that holds a query's rows.
+func (s *Script) ColumnsOf(query *tree.Query) (columns []types.Column) {
+	for _, item := range query.Outputs() {
+		columns = append(columns, types.Column{Name: s.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull && query.Union == nil})
+	}
+	return columns
+}
+
 // Keep puts the rows of queries into a new work table, and returns its columns.
 func (s *Script) Keep(purpose string, table tree.Table, query *tree.Query, indexed ...int) []types.Column {
-	var columns, index []types.Column
-	for i, item := range query.Outputs() {
-		columns = append(columns, types.Column{Name: s.Dialect.Fold(item.Name), Type: item.Expr.Type.Computed(), NotNull: item.Expr.NotNull && query.Union == nil})
-		if slices.Contains(indexed, i) {
-			index = append(index, columns[i])
-		}
+	columns := s.ColumnsOf(query)
+	var index []types.Column
+	for _, i := range slices.Sorted(slices.Values(indexed)) {
+		index = append(index, columns[i])
 	}
 	if s.Dialect.CreateAs {
 		s.Add(plan.Statement{Purpose: purpose, SQL: s.createAs(table, true, query)})

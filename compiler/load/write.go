@@ -7,7 +7,9 @@ import (
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
 )
 
 // write appends the statements that put rows into a table that exists. With reshaped, earlier statements have changed it.
@@ -23,6 +25,7 @@ func write(s *Script, t *target, rows incoming, reshaped bool) {
 	if narrowed.Recent != nil {
 		rows.recent = narrowed.Recent
 	}
+	t.keepsOld = narrowed.WantsOld && t.storesAsGiven() && fitsTwice(s.Dialect, t.columns)
 	knownUnique := t.enforcesKey || t.verified && (narrowed.Intact || rows.stamped)
 	if t.option == spec.AppendUpdateDelete && t.replaceable && !knownUnique {
 		writeOverRepeats(s, t, rows)
@@ -40,15 +43,17 @@ func write(s *Script, t *target, rows incoming, reshaped bool) {
 	s.Branch(narrowed.TooLarge, func() { writeAll(s, t, rows) })
 }
 
+// fitsTwice reports whether a work table can surely hold two of each of some columns.
+func fitsTwice(d *dialects.Dialect, columns []types.Column) bool {
+	const most, mostInBoundedRow = 100, 15
+	return len(columns) <= mostInBoundedRow || d.MaxRowText == 0 && len(columns) <= most
+}
+
 // writeOverRepeats loads a mirror that may hold a key twice, since the key is new or someone else has written there.
 // A comparison would leave both rows, so such a table is replaced.
 func writeOverRepeats(s *Script, t *target, rows incoming) {
-	stored, slot := t.current(s), t.slot("repeated_keys")
-	grouping := stored.Grouping()
-	count := grouping.Fold("repeats", tree.CountRows())
-	grouping.By(rel.IDs(t.key.columns(stored))...)
-	stored.Filter(tree.Test(tree.Greater, count, tree.Int(1)))
-	s.Read("count the keys that the target repeats", Count(stored.Relation), slot)
+	slot := t.slot("repeated_keys")
+	s.Read("count the keys that the target repeats", Count(repeatedKeys(s, t)), slot)
 	repeats := &plan.Condition{Plus: []plan.Slot{slot}, Meaning: "the target repeats a key"}
 	s.Branch(repeats.Otherwise("the target repeats no key"), func() { writeAll(s, t, rows) })
 	s.Branch(repeats, func() {
@@ -78,22 +83,36 @@ func writeAll(s *Script, t *target, rows incoming) {
 		changes := findChanges(s, t, rows)
 		keys := changes.rows(s)
 		keys.Columns = t.key.columns(keys)
-		touched := &Touched{Keys: keys, Columns: Pick(t.columns, t.key), Counts: changes.some.Plus, Written: writtenRows(s, t, changes)}
+		touched := &Touched{
+			Keys: keys, Columns: Pick(t.columns, t.key), Counts: changes.some.Plus, Old: oldRows(s, t, changes), Written: writtenRows(s, t, changes),
+		}
 		t.tracker.Write(touched, func() { applyChanges(s, t, changes) })
 	}
 }
 
 // writtenRows returns the rows that some changes leave in the table. It is nil if the table adds to their values, or converts them.
 func writtenRows(s *Script, t *target, changes *changeTable) *rel.Frame {
-	rows := changes.rows(s, toInsert, toUpdate)
-	if len(t.columns) != len(t.definition.Columns) || t.history != nil {
+	if !t.storesAsGiven() {
 		return nil
 	}
+	rows := changes.rows(s, toInsert, toUpdate)
+	rows.Columns = rows.Columns[:len(t.columns)]
 	for i, item := range t.assignments(rows.Refs(rel.IDs(rows.Columns)...)) {
-		if t.columns[i].Identity {
-			return nil
-		}
 		rows.Columns[i] = rel.Column{Name: item.Name, ID: rows.Define(item.Name, item.Expr)}
+	}
+	return rows
+}
+
+// oldRows returns the rows that some changes replace or delete. It is nil if the changes do not hold them.
+func oldRows(s *Script, t *target, changes *changeTable) *rel.Frame {
+	if !t.keepsOld {
+		return nil
+	}
+	rows := changes.rows(s, toUpdate, toDelete)
+	old := rows.Columns[len(t.columns):]
+	rows.Columns = rows.Columns[:len(t.columns)]
+	for i, column := range t.columns {
+		rows.Columns[i] = rel.Column{Name: column.Name, ID: old[i].ID}
 	}
 	return rows
 }

@@ -154,7 +154,7 @@ func (k *Keeper) create(p *plan.Dataset, schema *schemas.Cache) {
 		at.Existing = &types.Table{Name: k.name, Columns: slices.Concat(k.columns, ownColumns(s.Dialect)), Plain: true}
 		loading := slices.Clone(s.Statements[k.first:])
 		s.Statements = s.Statements[:k.first]
-		s.CreateHelper(k.table(), at.Existing.Columns, nil)
+		s.CreateHelper(k.table(), at.Existing.Columns, nil, load.Filling{})
 		s.Statements = append(s.Statements, loading...)
 	}
 	u.OnRetry(schema.Update(at.Existing, at.Record))

@@ -17,7 +17,7 @@ func New(server types.Server) *dialects.Dialect {
 		Dates: dialects.Years{First: -5877640, Last: 5881579}, Timestamps: dialects.Years{First: -290307, Last: 294246},
 		InfiniteDates: true, NonFiniteFloats: true, Nanoseconds: true, NULs: true,
 	}
-	d.CreateAs, d.InlinesTransitory, d.ReadsSnapshot, d.CountsQuickly = true, true, true, true
+	d.CreateAs, d.InlinesTransitory, d.ReadsSnapshot, d.CountsQuickly, d.UpdatesSlowly = true, true, true, true, true
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 500_000
 	d.Functions[tree.Fingerprint], d.Comment = rowHash, dialects.CommentOn
 	d.IndexesKeys = false // an index would slow every load, and forbid changing any column's type

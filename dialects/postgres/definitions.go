@@ -11,12 +11,13 @@ import (
 func addDefinitions(d *dialects.Dialect) {
 	d.Scratch = "UNLOGGED "
 	d.DropTemporary = "DROP TABLE {table}"
-	// A small sample is enough to show that a table of changes is small.
-	d.FavourIndexes = "SET LOCAL random_page_cost = 1.1; SET LOCAL default_statistics_target = 2"
-	d.ResetCosts = "SET LOCAL random_page_cost TO DEFAULT; SET LOCAL default_statistics_target TO DEFAULT"
 	// It never lowers the setting, and takes shared_buffers as a sign of how much memory the server has.
 	d.RoomToHash = "SELECT set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')), " +
 		"least(pg_size_bytes(current_setting('shared_buffers')), pg_size_bytes('128MB'))) / 1024 || 'kB', true)"
+	d.RoomForUpdates = " WITH (fillfactor = 95)" // a new version on the same page needs no new index entries
+	// A small sample is enough to show that a table of changes is small. Its keys are distinct, so no look-up is worth remembering.
+	d.FavourIndexes = "SET LOCAL random_page_cost = 1.1; SET LOCAL default_statistics_target = 2; SET LOCAL enable_memoize = off"
+	d.ResetCosts = "SET LOCAL random_page_cost TO DEFAULT; SET LOCAL default_statistics_target TO DEFAULT; SET LOCAL enable_memoize TO DEFAULT"
 	d.ShowView = "SELECT pg_get_viewdef(to_regclass(format('%I.%I', {schema}, {name}))) AS query"
 	d.CreateTextIndex = "CREATE INDEX {name} ON {table} USING spgist ({columns})"
 	d.AlterType = "ALTER TABLE {table} ALTER COLUMN {column} TYPE {type}"

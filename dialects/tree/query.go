@@ -134,6 +134,8 @@ type Table struct {
 	Temporary bool
 	// Rebuildable is true when a run could make its rows again, so that a new table needs no backups.
 	Rebuildable bool
+	// Updated is true when later runs update its rows in place, so that a new table leaves room for that.
+	Updated bool
 	// AsIs keeps a CTE from standing in for the table, as when a dataset reads its own target.
 	AsIs bool
 	// Partitioning, if set, is how a new table divides its files.

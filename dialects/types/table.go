@@ -59,6 +59,22 @@ type Table struct {
 	NoTruncate bool
 }
 
+// RowKey returns the columns of the first key that names every row, because none of them can be NULL. It is nil if there is none.
+func (t *Table) RowKey() []Column {
+	for _, names := range t.Keys {
+		var key []Column
+		for _, name := range names {
+			if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 && t.Columns[i].NotNull {
+				key = append(key, t.Columns[i])
+			}
+		}
+		if len(key) == len(names) {
+			return key
+		}
+	}
+	return nil
+}
+
 // WithColumnRenamed returns the table as it is once a column has another name.
 func (t Table) WithColumnRenamed(from, to string) Table {
 	renamed := func(names []string) []string {

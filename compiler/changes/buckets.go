@@ -1,0 +1,216 @@
+package changes
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/quern-dev/quern/compiler/delta"
+	"github.com/quern-dev/quern/compiler/expr"
+	"github.com/quern-dev/quern/compiler/load"
+	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/compiler/rel"
+	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// buckets follows a table by a checksum for every few rows, which a helper table keeps. A hash of a row's key decides its bucket.
+// One scan then shows which buckets have changed, for far less than a comparison of the dataset's rows costs.
+// It needs a snapshot, since the load must read the very rows that the checksums stand for.
+type buckets struct {
+	checksums
+	helpers *helpers
+	// key is the table's columns that the dataset's rows keep as they are.
+	key []types.Column
+}
+
+// inBuckets returns the tracker that finds the changed keys of a table which has only a checksum, or else that checksum's.
+func inBuckets(r *Refresh, whole checksums, in *input) tracker {
+	large := r.Options.PreferChanges
+	for _, cursor := range r.Previous.Cursors {
+		large = large || cursor.Version.Rows >= r.Dialect.CheapChecksum
+	}
+	if !large || !r.Dialect.ReadsSnapshot || r.Target.Existing == nil || r.obstacle != "" {
+		return whole
+	}
+	if key := keptKey(r, in); key != nil {
+		return buckets{whole, r.helpers, key}
+	}
+	return whole
+}
+
+// keptKey returns the columns of an input that are part of the dataset's key, or else its own key if the dataset keeps all of that.
+func keptKey(r *Refresh, in *input) []types.Column {
+	rows, err := expanded(r.session, r.work.Rows, r.inputs)
+	if err != nil {
+		return nil
+	}
+	kept := func(among []rel.Column) (columns []types.Column) {
+		stored := r.Target.Existing.Columns
+		for _, own := range among {
+			column, found := originOf(r.script, rows, in, own.ID)
+			at := load.FindColumn(stored, own.Name)
+			if found && at >= 0 && hashesAlike(column.Type, stored[at].Type) && load.FindColumn(columns, column.Name) < 0 {
+				columns = append(columns, column)
+			}
+		}
+		return columns
+	}
+	matched := r.load.Key
+	if !r.load.Target.Option.Keyed() {
+		matched = delta.MatchedBy(rows)
+	}
+	if key := kept(load.Pick(rows.Columns, matched)); key != nil {
+		return key
+	}
+	if key := in.table.RowKey(); !slices.Contains(positionsOf(key, kept(rows.Columns)), -1) {
+		return key
+	}
+	return nil
+}
+
+// originOf returns the column of an input that a field always has the value of, where each row is made from one row of that input.
+func originOf(script *load.Script, rows *rel.Frame, in *input, field tree.FieldID) (column types.Column, found bool) {
+	root := rows.Output(rows.Items()...)
+	scans := slices.DeleteFunc(rel.Nodes(root), func(n *rel.Node) bool {
+		scan, scans := n.Op().(rel.Scan)
+		return !scans || scan.Table.Name != in.table.Name
+	})
+	if len(scans) != 1 {
+		return column, false
+	}
+	flow, scan := delta.New(script, root, nil), scans[0].Op().(rel.Scan)
+	for i, id := range scan.Fields {
+		if flow.Carried(rows.Node, scans[0], []tree.FieldID{id}, []tree.FieldID{field}) != nil {
+			return scan.Columns[i], true
+		}
+	}
+	return column, false
+}
+
+// hashesAlike reports whether equal values of two types are the same value, and so fall into one bucket.
+func hashesAlike(a, b types.Type) bool {
+	return a.Kind == b.Kind && (a.Kind == types.Integer || a.Kind == types.Date || a.Kind == types.Text && a.Collation+b.Collation == "")
+}
+
+func (t buckets) since(last plan.Cursor) answer {
+	found := t.checksums.since(last)
+	rows := t.count("count the rows of "+t.table.Name.Name, t.scan(t.table.Name, nil), t.table.Name)
+	layout := t.layoutFor(rows, found.isNothing())
+	current := t.helpers.Current(layout.role)
+	if found.isNothing() && !current {
+		return found
+	}
+	sums := layout.sums(t.scan(t.table.Name, t.columns))
+	columns := t.script.ColumnsOf(sums.Select())
+	first := load.Filling{Purpose: "take a checksum of every few rows of " + t.table.Name.Name, Rows: sums.Select()}
+	kept := workTable{t.helpers.use(layout.role, columns, columns[:1], first), columns}
+	if found.isNothing() {
+		return found
+	}
+	found.now.Version, found.unproved = plan.Version{Rows: rows}, false
+	if !current {
+		found.awaits = t.addUp(kept)
+		return found
+	}
+	now := t.store(first.Purpose, "sums", sums)
+	found.awaits = t.addUp(now)
+	changed := delta.Difference(t.script, t.open(now), t.open(kept), []int{0})
+	changed.Delete("remove the checksums that have changed", t.open(kept))
+	t.insert("keep the checksums that have changed", kept.table, changed.Restrict(t.open(now)))
+	if last.Version.Method == "" {
+		return found
+	}
+	within := func(rows *rel.Frame) *rel.Frame {
+		key, rows := rows.Columns, rows.Fork()
+		rows.Columns = []rel.Column{{Name: "bucket", ID: layout.bucketOf(rows)}}
+		rows = changed.Restrict(rows)
+		rows.Columns = key
+		return rows
+	}
+	found.unknown, found.keys = "", &changedKeys{
+		columns: t.key, read: func() *rel.Frame { return within(t.scan(t.table.Name, t.key)) }, among: within, overflow: t.limit(changed, layout),
+	}
+	return found
+}
+
+// addUp appends the statement that reads the whole table's checksum from those of its buckets.
+func (t buckets) addUp(sums workTable) awaited {
+	rows, into := t.open(sums), await("checksum of "+t.table.Name.String(), 2)
+	grouping := rows.Grouping()
+	var items []tree.Item
+	for _, column := range rows.Columns[1:] {
+		total := tree.FirstOf(checksumType, grouping.Fold(column.Name, tree.Nullable(tree.Sum, checksumType, rows.Ref(column.ID))), tree.Int(0))
+		items = append(items, tree.Item{Name: column.Name, Expr: total})
+	}
+	grouping.By()
+	t.script.Read("add up those checksums", rows.Query(items...), into...)
+	return into
+}
+
+// limit appends the statements that give up on the changed buckets if they are many, since finding their keys would be wasted.
+// It returns a slot that is then larger than any table.
+func (t buckets) limit(changed *delta.Region, layout bucketLayout) plan.Slot {
+	if t.Options.PreferChanges {
+		return ""
+	}
+	slot := plan.Slot("overflow of " + t.table.Name.String())
+	rows, _ := changed.Values()
+	table, grouping := rows.Unwrapped().Op().(rel.Scan).Table, rows.Grouping()
+	many := tree.Test(tree.Greater, grouping.Fold("total", tree.CountRows()), tree.Int(layout.count/4))
+	grouping.By()
+	t.script.Read("see whether many checksums have changed", rows.Query(tree.Item{Name: "overflow", Expr: tree.When(tree.IntegerType, many, tree.Int(int64(1)<<50), tree.Int(0))}), slot)
+	t.script.Branch(&plan.Condition{Plus: []plan.Slot{slot}, Meaning: "many checksums have changed"}, func() { t.script.Delete("look for no keys", table, nil) })
+	return slot
+}
+
+// bucketLayout says which bucket a row is in.
+type bucketLayout struct {
+	role  string
+	by    []types.Column
+	count int64
+}
+
+// layoutFor returns the layout of the helper that is current or, unless the table is at rest, the best for a new one.
+// Rows that share the first part of a key often change together, so that part alone is used if it has enough values.
+func (t buckets) layoutFor(rows int64, atRest bool) bucketLayout {
+	mostRows, count := int64(32), int64(64)
+	if t.Options.PreferChanges {
+		mostRows, count = 4, 4
+	}
+	for count*mostRows < rows {
+		count *= 4
+	}
+	layout := func(by []types.Column) bucketLayout {
+		digest := dialects.Digest(t.table.Name.String(), fmt.Sprint(count, types.ColumnNames(by)), t.Dialect.EachColumn(t.columns, "{column} {type}", ", "))
+		return bucketLayout{"sums_" + digest[:6], by, count}
+	}
+	first, whole := layout(t.key[:1]), layout(t.key)
+	if len(t.key) == 1 || t.helpers.Current(first.role) {
+		return first
+	}
+	if atRest || t.helpers.Current(whole.role) {
+		return whole
+	}
+	values := t.scan(t.table.Name, first.by)
+	values.Distinct(rel.IDs(values.Columns)...)
+	if t.count("count the values of "+first.by[0].Name, values, t.table.Name) >= 2*count {
+		return first
+	}
+	return whole
+}
+
+// bucketOf defines the bucket of each of some rows, whose columns have the table's names.
+func (l bucketLayout) bucketOf(rows *rel.Frame) tree.FieldID {
+	var values []*tree.Expr
+	for _, column := range l.by {
+		values = append(values, tree.New(tree.Declare, types.Of(column.Type.Kind), rows.Ref(rows.Columns[rows.Index(column.Name)].ID)))
+	}
+	hash := tree.Nullable(tree.RowHash, tree.IntegerType, values...).WithNotNull(true)
+	return rows.Define("bucket", tree.New(tree.Declare, tree.IntegerType, expr.Arithmetic(tree.Modulo, hash, tree.Int(l.count))))
+}
+
+// sums returns each bucket's number, and what checksumOf gives for its rows.
+func (l bucketLayout) sums(rows *rel.Frame) *rel.Frame {
+	return checksumOf(rows, rel.Column{Name: "bucket", ID: l.bucketOf(rows)})
+}
