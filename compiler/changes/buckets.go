@@ -96,9 +96,11 @@ func hashesAlike(a, b types.Type) bool {
 func (t buckets) since(last plan.Cursor) answer {
 	found := t.checksums.since(last)
 	rows := t.count("count the rows of "+t.table.Name.Name, t.scan(t.table.Name, nil), t.table.Name)
-	layout := t.layoutFor(rows, found.isNothing())
+	// A large table that is at rest gets its checksums when it first changes.
+	atRest := found.isNothing() && rows >= t.Dialect.CheapChecksum
+	layout := t.layoutFor(rows, atRest)
 	current := t.helpers.Current(layout.role)
-	if found.isNothing() && !current {
+	if atRest && !current {
 		return found
 	}
 	sums := layout.sums(t.scan(t.table.Name, t.columns))
