@@ -232,10 +232,10 @@ func (j *job) runSpace(ctx context.Context, datasets []*spec.Dataset, takeOver b
 	return run.Record, run.Finish(ctx, err)
 }
 
-// changedSchemas returns the test for the schemas that a run of some datasets may change. Installing triggers changes a source's.
+// changedSchemas returns the test for the schemas that a run of some datasets may change.
 func (j *job) changedSchemas(ctx context.Context, datasets []*spec.Dataset) func(schema string) bool {
 	c := j.workspace.Connections.Opened(datasets[0].Space.Connection.Value)
-	if c == nil || slices.ContainsFunc(datasets, func(dataset *spec.Dataset) bool { return j.keyLogs[dataset] != nil }) {
+	if c == nil {
 		return func(string) bool { return true }
 	}
 	_, written := build.Locks(j.workspace.Graph(ctx), datasets, c.Dialect.Server.Schema)

@@ -42,7 +42,7 @@ func (i Installer) Install(ctx context.Context, logs []plan.KeyLog) (notes []str
 		case err != nil:
 		case found.obstacle != "" && found.installed: // the log's token cannot show this obstacle, so the log must go
 			note, err = found.describe(log), define(ctx, i.Workspace, found.connection.Name, logOf(log.Record), log.Remove, i.Log)
-			found.connection.ForgetSchemas()
+			forgetTriggers(found.connection)
 		case found.obstacle != "":
 			note = found.describe(log)
 		case !found.installed:
@@ -60,6 +60,12 @@ func (i Installer) Install(ctx context.Context, logs []plan.KeyLog) (notes []str
 	return notes, nil
 }
 
+// forgetTriggers has a connection read its schemas afresh, even those that the run does not write.
+func forgetTriggers(source *connect.Connection) {
+	source.ForgetSchemas()
+	source.ForgetEarlierReads()
+}
+
 // install writes the record first, so that a killed run leaves no trigger that cannot be found.
 func (i Installer) install(ctx context.Context, log plan.KeyLog, source *connect.Connection) (note string, err error) {
 	if err := i.record(ctx, log.Record); err != nil {
@@ -68,7 +74,7 @@ func (i Installer) install(ctx context.Context, log plan.KeyLog, source *connect
 	refusal := define(ctx, i.Workspace, source.Name, logOf(log.Record), log.Install, i.Log)
 	switch {
 	case refusal == nil:
-		source.ForgetSchemas()
+		forgetTriggers(source)
 		return "", nil
 	case ctx.Err() != nil, errors.Is(refusal, warehouse.ErrDisconnected):
 		return "", refusal
