@@ -121,6 +121,8 @@ type Capabilities struct {
 	QueriesOnlyRead bool
 	// CheapChecksum is how many rows a checksum takes too little time over to be worth avoiding. It needs tree.RowHash.
 	CheapChecksum int64
+	// FewChanges is one in how many of a table's rows may change before it is quicker to work them all out than to follow those.
+	FewChanges int64
 	// CountsQuickly is true where counting all the rows of a table is quicker than stopping at some number.
 	CountsQuickly bool
 	// MaxColumns is the most that a table can have, and MaxRowText the most characters in all its bounded text, or 0.
@@ -201,7 +203,7 @@ func Standard(server types.Server) *Dialect {
 		Server: server,
 		Capabilities: Capabilities{
 			Merge: true, FullJoin: true, SeeksNullKeys: true, TransactionalDDL: true, TemporaryTables: true,
-			IndexesKeys: true, JoinsDistinct: true, MixesOrders: true, OrdersJSON: true, NestsSubqueries: true, MaxColumns: 1000,
+			IndexesKeys: true, JoinsDistinct: true, MixesOrders: true, OrdersJSON: true, NestsSubqueries: true, FewChanges: 10, MaxColumns: 1000,
 		},
 		Ranges: Ranges{Dates: Years{1, 9999}, Timestamps: Years{1, 9999}, NonFiniteFloats: true, Nanoseconds: true, NULs: true},
 		Names:  Names{Open: `"`, Close: `"`, MaxName: 128},

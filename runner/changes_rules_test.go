@@ -186,3 +186,21 @@ func TestAnyHelperTableMayBeDropped(t *testing.T) {
 		}
 	})
 }
+
+// Where keeping a checksum through many changes would cost as much as the load, the table goes without one for a run.
+func TestReadersFollowAgainAfterManyChangesOfALargeSource(t *testing.T) {
+	onEveryEngine(t, func(t *testing.T, p *runnertest.Project) {
+		p.Exec("create table digits (d int)", "insert into digits values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
+			"create table src (id int primary key, n int)",
+			"insert into src select a.d + 10 * b.d + 100 * c.d + 1000 * e.d + 10000 * f.d, a.d from digits a, digits b, digits c, digits e, digits f where f.d < 5")
+		p.Write("spaces/s.yaml", "datasets:\n  base: {from: src, where: id < 4000, key: [id]}\n  odd: {from: base, where: n % 2 = 1, key: [id]}\n")
+		p.Run()
+		var last *catalog.Dataset
+		for _, changed := range []int{10, 2000, 10, 10} {
+			p.Exec(fmt.Sprint("update src set n = n + 1 where id < ", changed))
+			last = p.Run()["odd"]
+			mustHaveRows(p, "select count(*), sum(id * n) from odd", p.Lines("select count(*), sum(id * n) from src where id < 4000 and n % 2 = 1")...)
+		}
+		mustRefresh(t, last, "changes")
+	})
+}

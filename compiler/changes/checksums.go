@@ -26,6 +26,9 @@ type checksums struct {
 // since puts off the scan of a large table until a load finds nothing to do, and so shows that the table may be at rest.
 func (t checksums) since(last plan.Cursor) answer {
 	const how = "and nothing shows which of its rows"
+	if last.Epoch != "" { // that is its writer's seal, which is over all the columns
+		last.Version.Method = ""
+	}
 	if last.Version.Method != plan.ByChecksum {
 		rows := t.countUpTo(t.Dialect.CheapChecksum, t.table)
 		if !t.stable || rows == t.Dialect.CheapChecksum && (t.Dataset.Target.Option.Keyed() || t.Target.Existing == nil) {

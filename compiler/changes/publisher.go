@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"math"
 	"sync"
 
 	"github.com/quern-dev/quern/compiler/delta"
@@ -38,15 +39,19 @@ type publisher struct {
 	lazy bool
 	// sum is nil unless the seal is the checksum from before the load, with the changes added.
 	sum *runningChecksum
+	// sumsFew is true if that is given up when many rows change, since it would cost as much as the load. Few then holds when they do not.
+	sumsFew bool
+	few     *plan.Condition
 }
 
 // begin is called before a table that exists is written. With checked, the caller has needed to know whether it is intact.
-func (p *publisher) begin(loaded load.Comparison, checked bool) {
+func (p *publisher) begin(loaded load.Comparison, checked bool, sourceRows int64) {
 	p.table = loaded.Table
 	followers := p.followers(p.Dataset, nil, p.Target.Name)
 	worthAsking := checked || followers != nil || p.token.Method != "" || p.last().Method == plan.ByToken
 	p.continues = worthAsking && !loaded.Reshaped && !schemas.HasSideEffects(p.table) && p.intact()
 	p.sum = p.startSum(loaded)
+	p.sumsFew = p.sum != nil && !p.Dialect.ReadsSnapshot && !checked && sourceRows >= p.Dialect.CheapChecksum
 	if followers == nil || len(p.table.Columns)+2 > p.Dialect.MaxColumns {
 		return
 	}
@@ -59,12 +64,13 @@ func (p *publisher) begin(loaded load.Comparison, checked bool) {
 	}
 	role := "changes_" + dialects.Digest(p.Dialect.EachColumn(p.table.Columns, "{column} {type}", ", "))[:4]
 	p.log = &changeLog{p.session, p.helpers.use(role, columns, nil, load.Filling{}).Name}
+	oldest, wanted := int64(math.MaxInt64), false
 	if last := p.Previous.Edition; last != nil {
-		oldest, wanted := p.oldestWanted(last, followers)
-		p.publishes = wanted && p.continues
-		if p.helpers.Current(role) {
-			p.log.discardBefore(oldest)
-		}
+		oldest, wanted = p.oldestWanted(last, followers)
+	}
+	p.publishes = wanted && p.continues
+	if p.helpers.Current(role) {
+		p.log.discardBefore(oldest)
 	}
 }
 
@@ -97,8 +103,15 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 	var some, few *plan.Condition
 	if touched.Counts != nil {
 		some = &plan.Condition{Plus: touched.Counts, Meaning: "there are changes"}
-		many := &plan.Condition{Plus: touched.Counts, Margin: p.fewOf(p.last().Rows)}
+		rows := p.last().Rows
+		if p.sum != nil {
+			rows = max(rows, p.sum.before.Rows)
+		}
+		many := &plan.Condition{Plus: touched.Counts, Margin: p.fewOf(rows)}
 		few = many.Otherwise("there are few changes").And(some)
+	}
+	if p.sumsFew {
+		some, p.few = few, few
 	}
 	// The first statement that needs the keys stores them. No later one is sent without it.
 	region := sync.OnceValue(func() *delta.Region {
@@ -141,7 +154,7 @@ func (p *publisher) end(table *types.Table, idle bool) {
 		if p.publishes && p.Dialect.ReadsSnapshot {
 			p.script.Branch(published, func() { p.sum.addEntries(p.log, p.Previous.Edition.Position) })
 		}
-		scanIf = p.sum.lacksChanges().And(some)
+		scanIf = p.sum.lacksChanges().And(some).And(p.few)
 	} else if p.continues && p.last().Method == method && (idle || !p.rewrites) {
 		scanIf = some
 	}

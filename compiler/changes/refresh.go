@@ -25,7 +25,7 @@ func (s *session) fewOf(rows int64) int64 {
 	if s.Options.PreferChanges {
 		return math.MaxInt32
 	}
-	return max(rows/10, 100)
+	return max(rows/s.Dialect.FewChanges, 100)
 }
 
 // Work is what a dataset does, as far as that decides whether any of it can be left out.
@@ -135,7 +135,7 @@ func (r *Refresh) Narrow(loaded load.Comparison) load.Narrowed {
 	}
 	r.reason = cmp.Or(r.reason, r.whyNotFollowed())
 	if r.publisher != nil {
-		r.publisher.begin(loaded, r.reason == "")
+		r.publisher.begin(loaded, r.reason == "", largest(r.inputs))
 	}
 	switch {
 	case r.reason != "":

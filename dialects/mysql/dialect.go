@@ -62,6 +62,7 @@ func New(server types.Server) *dialects.Dialect {
 	f.addAdministration(d)
 	d.Functions[tree.Fingerprint] = rowHash
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 50_000
+	d.FewChanges = 25 // work tables are slow to fill
 	return d
 }
 
