@@ -17,6 +17,12 @@ func (d *Dialect) Select(query *tree.Query) (string, error) {
 	return (&printer{Dialect: d}).wholeSelect(query)
 }
 
+// Operand prints an expression that reads no column, for any place in the user's own SQL.
+func (d *Dialect) Operand(e *tree.Expr) (string, error) {
+	p := &printer{Dialect: d}
+	return p.expr(e).within(tree.Atom), p.err
+}
+
 // SelectForClient is Select for a user's own client, which like a view's reader may not take a warning for an error.
 func (d *Dialect) SelectForClient(query *tree.Query) (string, error) {
 	return (&printer{Dialect: d, inView: true}).wholeSelect(query)

@@ -4,7 +4,6 @@ package hooks
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/graph"
@@ -13,13 +12,21 @@ import (
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/compiler/sqlsyntax"
 	"github.com/quern-dev/quern/dialects"
-	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
 // Hooks are a space's statements, in the order in which they are sent. Ahead and Behind are outside its transaction.
 type Hooks struct {
-	Ahead, Before, After, Behind []plan.Statement
+	Ahead, Before, After, Behind []Statement
+}
+
+// Statement is one of them.
+type Statement struct {
+	plan.Statement
+	// Needs lists the tables that it names in an environment that defers. It is left out unless that has built them all.
+	Needs []types.TableName
+	// Foreign is set if it names something else of a deferred environment's, which it could change. It is then left out too.
+	Foreign string
 }
 
 // Plan returns a space's statements. Where one would commit the transaction, it goes outside, with those on its far side.
@@ -47,7 +54,7 @@ type reader struct {
 }
 
 // readAll returns the statements under a key, and whether each must be sent outside the transaction.
-func (r *reader) readAll(key string, texts []spec.Text) (statements []plan.Statement, outside []bool) {
+func (r *reader) readAll(key string, texts []spec.Text) (statements []Statement, outside []bool) {
 	for i, text := range texts {
 		tokens, mistake := sqlsyntax.Tokenize(text.Value, native.GrammarOf(r.dialect))
 		switch {
@@ -58,8 +65,8 @@ func (r *reader) readAll(key string, texts []spec.Text) (statements []plan.State
 		case controlsTransaction(tokens):
 			r.mistakes.Add(text.Pos, "a statement of %s cannot begin or end a transaction", key).WithHint("the run has one of its own")
 		default:
-			sql := strings.TrimRight(r.withPrefix(text.Value, tokens), "; \t\r\n")
-			statement := plan.Statement{Purpose: fmt.Sprintf("statement %d of %s", i+1, key), SQL: sql}
+			statement := r.spell(text, tokens)
+			statement.Purpose = fmt.Sprintf("statement %d of %s", i+1, key)
 			if !r.dialect.TransactionalDDL && !leavesTransactionOpen(tokens) {
 				statement.Kind = plan.Define
 			}
@@ -96,42 +103,4 @@ func leavesTransactionOpen(tokens []sqlsyntax.Token) bool {
 		return !slices.Contains([]string{"autocommit", "password", "statement", "default"}, keyAt(tokens, 1))
 	}
 	return slices.Contains([]string{"(", "select", "with", "insert", "update", "delete", "merge", "replace", "call", "do"}, tokens[0].Key)
-}
-
-// tableWords are those that a table's name may follow.
-var tableWords = []string{"from", "join", "into", "update", "using", "table", "view", "exists", "only", "on", "analyze", "truncate", "vacuum"}
-
-// withPrefix puts the environment's prefix before the schema of each table that the project writes, so that a statement
-// works on this environment's tables as the datasets do.
-func (r *reader) withPrefix(sql string, tokens []sqlsyntax.Token) string {
-	if r.graph.Project.SchemaPrefix == "" {
-		return sql
-	}
-	var text strings.Builder
-	copied := 0
-	for i := 1; i < len(tokens); i++ {
-		path := pathAt(tokens[i:])
-		// After a comma, a bare name may as well be a column.
-		if path == nil || !slices.Contains(tableWords, tokens[i-1].Key) && (tokens[i-1].Key != "," || len(path) == 1) {
-			continue
-		}
-		if writers := r.graph.WritersOf(r.space.Connection.Value, graph.NameOf(path)); writers != nil {
-			resolved := r.graph.Resolve(writers[0].Table, r.dialect.Server.Schema)
-			name := types.TableName{Schema: r.dialect.FoldTable(resolved.Schema), Name: r.dialect.FoldTable(resolved.Name)}
-			text.WriteString(sql[copied:tokens[i].Start] + r.dialect.TableName(tree.Table{Name: name}))
-			copied = tokens[i+2*len(path)-2].End
-		}
-	}
-	return text.String() + sql[copied:]
-}
-
-// pathAt returns the parts of the dotted name that some tokens start with, or nil.
-func pathAt(tokens []sqlsyntax.Token) (path []string) {
-	for i := 0; i < len(tokens) && (tokens[i].Kind == sqlsyntax.Word || tokens[i].Kind == sqlsyntax.QuotedName); i += 2 {
-		path = append(path, tokens[i].Value)
-		if keyAt(tokens, i+1) != "." {
-			break
-		}
-	}
-	return path
 }
