@@ -68,6 +68,8 @@ type Definitions struct {
 	Snapshot, LockSources string
 	// Identity and AmendedDate define those columns of a table. They are nil where columns have no defaults, so that loads fill them.
 	Identity, AmendedDate func(d *Dialect, table tree.Table, column string) Automatic
+	// IdentityNotNull is true where the catalog shows an identity column as NOT NULL.
+	IdentityNotNull bool
 	// AmendedTrigger, if set, makes or replaces the trigger that moves the amended date. It finds rows by the key,
 	// which tells them apart only if it is unique.
 	AmendedTrigger func(d *Dialect, table tree.Table, column string, key []string, unique bool) string

@@ -45,7 +45,7 @@ func (b *binder) joined() *rel.Frame {
 		other := read(join.Source)
 		both := frame.Beside(other)
 		var on *tree.Expr
-		if join.Kind != spec.Cross {
+		if join.On.IsSet() {
 			on = b.unit.Env.Condition(join.On, expr.Context{Scope: both})
 		}
 		onlyTests := join.Kind == spec.Semi || join.Kind == spec.Anti

@@ -103,6 +103,6 @@ func readBack(s *Script, column types.Column) types.Column {
 	if column.Type.Kind != types.TimestampTZ && !unknown {
 		column.Type = s.Dialect.Stored(column.Type)
 	}
-	column.Type.Element = nil
+	column.Type.Element, column.NotNull = nil, column.NotNull || column.Identity && s.Dialect.IdentityNotNull
 	return column
 }

@@ -148,7 +148,7 @@ func wholeNumber[V int | int64](least, most V) *form[V] {
 	})
 }
 
-var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)d`)
+var leadingDays = regexp.MustCompile(`^(\d{1,4}(?:\.\d+)?)([dw])`)
 
 var duration = parsed("a duration such as 90s, 15m, 1h or 2d", scalarSchema, func(text Text) (time.Duration, error) {
 	if value, understood := ParseDuration(text.Value); understood {
@@ -157,13 +157,16 @@ var duration = parsed("a duration such as 90s, 15m, 1h or 2d", scalarSchema, fun
 	return 0, errWrongValue
 })
 
-// ParseDuration reads a duration such as 90s, 1h30m or 2d.
+// ParseDuration reads a duration such as 90s, 1h30m, 2d or 1w.
 func ParseDuration(text string) (time.Duration, bool) {
 	var total time.Duration
 	rest := strings.ReplaceAll(text, " ", "")
 	if days := leadingDays.FindStringSubmatch(rest); days != nil {
 		hours, _ := time.ParseDuration(days[1] + "h")
 		total, rest = 24*hours, "0s"+rest[len(days[0]):]
+		if days[2] == "w" {
+			total *= 7
+		}
 	}
 	value, err := time.ParseDuration(rest)
 	return total + value, err == nil && value >= 0 && total+value >= 0

@@ -60,6 +60,7 @@ func New(server types.Server) *dialects.Dialect {
 	f.addDefinitions(d)
 	d.Triggers = dialects.Triggers{KeyLog: f.keyLog, Guard: f.guard, GuardsEveryRow: true, MissTruncate: true}
 	f.addAdministration(d)
+	d.IdentityNotNull = true
 	d.Functions[tree.Fingerprint] = rowHash
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 50_000
 	d.FewChanges = 25 // work tables are slow to fill

@@ -23,6 +23,7 @@ func (f flavour) addDefinitions(d *dialects.Dialect) {
 	d.IndexColumns = indexColumns
 	d.Truncate = "TRUNCATE TABLE {table}"
 	d.Begin, d.Commit = "SET XACT_ABORT ON;\nBEGIN TRANSACTION", "COMMIT TRANSACTION"
+	d.IdentityNotNull = true
 	d.Identity = func(*dialects.Dialect, tree.Table, string) dialects.Automatic {
 		return dialects.Automatic{Definition: "BIGINT IDENTITY(1, 1)"}
 	}
