@@ -163,7 +163,9 @@ func (pub *publication) finish(ctx context.Context) error {
 		} else if !reversible {
 			continue
 		}
-		if err := pub.undo(ctx); err != nil {
+		if err := pub.undo(ctx); errors.Is(err, errIrreversible) {
+			continue
+		} else if err != nil {
 			return errors.Join(refusal, err)
 		}
 		return pub.abandon(ctx, refusal)
@@ -176,7 +178,7 @@ func (pub *publication) finish(ctx context.Context) error {
 	}
 	pub.settled = true
 	if refusal != nil {
-		return fault.New(ErrUnknownOutcome, "%v\nThe other tables stay published, because one of them has been written since", refusal)
+		return fault.New(ErrUnknownOutcome, "%v\nThe other tables stay published, because one of them cannot be rolled back or has been written since", refusal)
 	}
 	return nil
 }

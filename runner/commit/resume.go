@@ -10,7 +10,6 @@ import (
 
 	"github.com/sethvargo/go-retry"
 
-	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/backoff"
@@ -49,6 +48,9 @@ func readPublication(ctx context.Context, p *snapshot, committing state.JournalE
 	if isSaved(pub.records, committing.Commit, schemas) {
 		pub.settled = true
 		return pub, nil
+	}
+	if err := pub.reopen(ctx); err != nil {
+		return nil, err
 	}
 	return pub, pub.examine(ctx, waiting)
 }
@@ -204,61 +206,4 @@ func (pub *publication) snapshots(ctx context.Context) (map[types.TableName]stat
 		}
 	}
 	return state.ReadSnapshots(ctx, pub.protocol.session, pub.protocol.run.Log, tables)
-}
-
-// isReversible reports whether every table can be given its old snapshot, with no one else's write lost.
-func (pub *publication) isReversible(ctx context.Context) (bool, error) {
-	now, err := pub.snapshots(ctx)
-	return !slices.ContainsFunc(pub.steps, func(s *step) bool {
-		return s.status == overtaken || s.Rows != nil && s.status == taken && (s.Rows.Before.ID == "" || !s.isOnlyWrite(now[s.Table]))
-	}), err
-}
-
-// undo takes back the steps, from the last. Views get their old queries afterwards, once the tables under them are as they were.
-func (pub *publication) undo(ctx context.Context) error {
-	var views []*step
-	for _, s := range slices.Backward(pub.steps) {
-		switch {
-		case s.status != taken:
-		case s.Undo.View && !s.Undo.Creates:
-			views = slices.Insert(views, 0, s)
-		default:
-			if err := pub.undoStep(ctx, s); err != nil {
-				return err
-			}
-		}
-	}
-	for _, s := range views {
-		if err := pub.undoStep(ctx, s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (pub *publication) undoStep(ctx context.Context, s *step) error {
-	p, sql := pub.protocol, s.Undo.SQL
-	if d := p.session.Dialect(); s.Rows != nil && !s.Rows.New {
-		sql = d.Publishing.RollBack(d, s.Table, s.Rows.Before.ID)
-	}
-	if s.Undo.Unless != "" {
-		lost, err := p.query(ctx, "look for values that undoing would lose", s.Undo.Unless)
-		if unlessRefused(err) != nil {
-			return err
-		} else if err != nil || len(lost) > 0 {
-			sql = ""
-		}
-	}
-	if sql == "" {
-		p.run.Warn("this stays, because it cannot be undone: %s", s.Purpose)
-		return nil
-	}
-	err := p.exec(ctx, plan.Statement{Purpose: "undo a change to " + s.Table.Name, SQL: sql})
-	if s.Rows == nil {
-		err = unlessRefused(err)
-	}
-	if err == nil {
-		s.status = waiting
-	}
-	return err
 }
