@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/quern-dev/quern/catalog"
+	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner"
 	"github.com/quern-dev/quern/runner/runnertest"
@@ -239,19 +240,100 @@ func testOthersWrites(t *testing.T, p *runnertest.Project) {
 	mustHaveRows(l.Project, "select * from made_3", "3|3", "4|3")
 }
 
-func TestPublishingSeesColumnsChangeWithoutASnapshot(t *testing.T) {
-	p := onMockLake(t)
+func TestPublishingUndoesNoOnesWrite(t *testing.T)      { testRacingARollback(t, onMockLake(t)) }
+func TestTrinoPublishingUndoesNoOnesWrite(t *testing.T) { testRacingARollback(t, onTrinoIfThorough(t)) }
+
+func testRacingARollback(t *testing.T, p *runnertest.Project) {
+	l := newLake(p)
+	const aside = "quern_aside_ledger"
+	// refused refuses the last table, and hands the nth call after that about the ledger's other name to meddle.
+	refused := func(nth int, meddle func(exchange) error) error {
+		met, dead := false, false
+		return runWith(l.Project, intercepted(func(e exchange) error {
+			switch {
+			case dead:
+				return warehouse.ErrDisconnected
+			case !met && holding(naming)(e):
+				met = true
+				return errInjected
+			case strings.Contains(e.text, aside):
+				if nth--; nth == 0 {
+					err := meddle(e)
+					dead = errors.Is(err, warehouse.ErrDisconnected)
+					return err
+				}
+			}
+			return e.send()
+		}))
+	}
+	other := p.Engine.Open(t, p.URL)
+	const insert = "insert into ledger (id, generation) values (7, 0)"
+	mustFailWith(t, refused(2, func(e exchange) error {
+		if _, err := other.Exec(t.Context(), insert); err == nil {
+			t.Error("a write was accepted just before the rollback")
+		}
+		return e.send()
+	}), errInjected.Error())
+	if l.judge("a refusal") {
+		t.Error("the run failed, and yet committed")
+	}
+	for nth := 1; nth <= 3; nth++ {
+		mustFailWith(t, refused(nth, func(e exchange) error { return e.drop(true) }), "cannot be told")
+		l.recover()
+		if !l.judge(fmt.Sprint("a kill at call ", nth, " of the rollback")) {
+			t.Error("the next run did not finish the publication")
+		}
+	}
+	mustFailWith(t, refused(1, func(e exchange) error {
+		l.Exec(insert)
+		return e.send()
+	}), "The other tables stay published")
+	mustHaveRows(p, "select * from merged union all select * from emptied", "5|5", "5|5", "6|5", "6|5")
+	mustHaveRows(p, "select id from ledger where generation in (0, 5)", "5", "6", "7")
+}
+
+func TestTrinoSeesAColumnDroppedAndAddedAgain(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.Exec("create table src as select 1 as id, 'a' as kind", "create table lists as select 1 as id, array[1] as items")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, key: [id]}\n  listed: {from: lists, key: [id]}\n")
+	const rows = "select kind, cardinality(items) from merged, listed"
+	again := func(table, column, typeName string) {
+		p.Exec("alter table "+table+" drop column "+column, "alter table "+table+" add column "+column+" "+typeName)
+	}
+	p.Run()
+	again("merged", "kind", "varchar")
+	if got := p.Run()["listed"].Status; got != catalog.Unchanged {
+		t.Errorf("at rest, listed is %s", got)
+	}
+	mustHaveRows(p, rows, "a|1")
+	again("src", "kind", "varchar")
+	again("lists", "items", "array(integer)")
+	p.Run()
+	mustHaveRows(p, rows, "NULL|NULL")
+}
+
+func TestPublishingSeesRenamedColumns(t *testing.T) { testRenamedColumns(t, onMockLake(t)) }
+func TestTrinoSeesRenamedColumns(t *testing.T)      { testRenamedColumns(t, onTrinoIfThorough(t)) }
+
+func testRenamedColumns(t *testing.T, p *runnertest.Project) {
 	p.Exec("create table src as select 1 as id, 'a' as one, 'b' as two")
 	p.Write("data/in.csv", "n\n1\n")
-	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, fields: [id, one], key: [id]}\n  landed: {from: {file: data/in.csv}}\n")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, fields: [id, one], key: [id]}\n  whole: {from: src, key: [id]}\n  reader: {from: whole, key: [id]}\n  landed: {from: {file: data/in.csv}}\n")
 	p.Run()
 	for name, outcome := range p.Run() {
 		if outcome.Status != catalog.Unchanged {
 			t.Errorf("at rest, %s is %s: %s", name, outcome.Status, outcome.Reason)
 		}
 	}
-	p.Exec("alter table src rename column one to spare", "alter table src rename column two to one")
-	p.Run()
+	swap := func(table string) {
+		for _, names := range []string{"one to spare", "two to one", "spare to two"} {
+			p.Exec("alter table " + table + " rename column " + names)
+		}
+		p.Run()
+	}
+	swap("whole")
+	mustHaveRows(p, "select one, two from whole union all select one, two from reader", "a|b", "a|b")
+	swap("src")
 	mustHaveRows(p, "select * from merged", "1|b")
 }
 
@@ -363,6 +445,37 @@ func TestTrinoGivesALockToOneOfSeveralRivals(t *testing.T) {
 	}
 }
 
+// The server takes no age below a week unless the session allows it, and no test can wait so long.
+func TestTrinoExpiresOnlyItsOwnSnapshots(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.Exec("create table src as select 0 as id", "create table theirs as select 0 as id")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, key: [id]}\n  guest: {from: src, key: [id], target: {table: theirs}}\n")
+	p.Run()
+	for id := 1; id <= 20; id++ {
+		p.Exec(fmt.Sprintf("insert into merged values (%d)", id), fmt.Sprintf("insert into theirs values (%d)", id))
+	}
+	p.Exec("insert into src select id from merged where id > 1", "update quern_locks set generation = 31")
+	_, c := p.Connect()
+	p.URL += "&session." + c.Dialect.Server.Database + ".expire_snapshots_min_retention=0s"
+	hasty := slices.Clone(p.Engines)
+	for i, engine := range p.Engines {
+		hasty[i].Dialect = func(server types.Server) *dialects.Dialect {
+			d := engine.Dialect(server)
+			snapshots := d.Publishing.Snapshots
+			d.Publishing.Expire = strings.Replace(d.Publishing.Expire, "'7d'", "'0s'", 1)
+			d.Publishing.Snapshots = func(d *dialects.Dialect, tables []types.TableName) string {
+				return strings.Replace(snapshots(d, tables), "'7' DAY", "'0' DAY", 1)
+			}
+			return d
+		}
+	}
+	p.Must(runWith(p, hasty))
+	mustHaveRows(p, `select (select count(*) from "merged$snapshots"), (select count(*) from "theirs$snapshots"), count(*) from merged`, "1|22|20")
+	if got := p.Run()["merged"].Status; got != catalog.Unchanged {
+		t.Errorf("after the expiry, the dataset is %s", got)
+	}
+}
+
 func TestTrinoCompactsAndKeepsTheSeal(t *testing.T) {
 	p := onTrinoIfThorough(t)
 	p.Exec("create table src as select 0 as id")
@@ -448,4 +561,34 @@ func TestTrinoSendsFewStatements(t *testing.T) {
 	if most := idle + 4*datasets + 5*(1+datasets/70); idle > 20 || changed > most {
 		t.Errorf("%d statements unchanged and %d changed, want at most 20 and %d", idle, changed, most)
 	}
+}
+
+// The tests' catalogs have no access control, so they refuse every grant.
+func TestTrinoCommentsGrantsAndOwnStatements(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.Exec("create table src as select 1 as id")
+	write := func(head, table, column string) {
+		p.Write("spaces/s.yaml", fmt.Sprintf(`%s
+before: [create table if not exists audit (n bigint), insert into src select max(id) + 1 from src]
+after: [insert into audit select count(*) from t]
+datasets:
+  t: {from: src, description: %q, fields: [id: {description: %q}], target: {option: delete}}
+  v: {from: t, description: %[2]q, fields: [id: {description: %[3]q}], target: {option: view}}
+`, head, table, column))
+	}
+	const comments = `select comment from system.metadata.table_comments
+  where catalog_name = current_catalog and schema_name = current_schema and table_name in ('t', 'v')
+union all select comment from information_schema.columns where table_schema = current_schema and table_name in ('t', 'v')`
+	write("", "It's {table}", `a\b`)
+	p.Run()
+	p.Run()
+	mustHaveRows(p, comments, "It's {table}", "It's {table}", `a\b`, `a\b`)
+	write("", "Towns", "")
+	p.Run()
+	mustHaveRows(p, comments, "NULL", "NULL", "Towns", "Towns")
+	mustHaveRows(p, "select n from audit", "2", "3", "4")
+
+	write("grants: {select: [analyst]}", "Towns", "")
+	mustFailWith(t, runWith(p, p.Engines), "grant select to analyst")
+	mustHaveRows(p, "select (select count(*) from src), (select count(*) from t), count(*) from audit", "5|4|3")
 }

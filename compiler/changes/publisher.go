@@ -145,6 +145,7 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 func (p *publisher) end(table *types.Table, idle bool) {
 	p.byToken = idle && p.committed.Method != "" || p.hasToken(table) && p.Dialect.Tokens.AtCommit
 	if p.byToken {
+		p.table = table
 		return
 	}
 	some, published := &plan.Condition{Plus: written, Meaning: "rows have changed"}, &plan.Condition{Plus: []plan.Slot{publishedRows}, Meaning: "changes were published"}
@@ -184,7 +185,7 @@ func (p *publisher) edition(slots plan.Slots) *plan.Edition {
 	changed, entries, last := slots.Sum(written...) > 0, slots.Sum(publishedRows), p.last()
 	next := plan.Edition{Seal: p.sealed(slots)}
 	if p.byToken { // which the commit replaces if it writes the table
-		next.Seal = plan.Version{Method: plan.ByToken, Digest: p.committed.Digest}
+		next.Seal = plan.Version{Method: plan.ByToken, Digest: p.committed.Digest, Storage: layoutOf(p.Dialect, p.table)}
 	}
 	switch summed := p.sum.after(slots, changed); {
 	case next.Seal.Method == plan.ByGuard, p.byToken:

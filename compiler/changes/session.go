@@ -109,7 +109,9 @@ func (s *session) versionQuery(method plan.Method, table *types.Table) string {
 // version reads a whole table's.
 func (s *session) version(method plan.Method, table *types.Table) plan.Version {
 	if method == plan.ByToken {
-		return parseVersion(method, tokenOf(s, table))
+		version := parseVersion(method, tokenOf(s, table))
+		version.Storage = layoutOf(s.Dialect, table)
+		return version
 	}
 	sql := s.versionQuery(method, table)
 	if sql == "" {

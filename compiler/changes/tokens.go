@@ -3,8 +3,10 @@ package changes
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects"
+	"github.com/quern-dev/quern/dialects/tree"
 	"github.com/quern-dev/quern/dialects/types"
 )
 
@@ -13,12 +15,14 @@ import (
 type tokens struct {
 	*session
 	table *types.Table
+	// columns are those that are read.
+	columns []types.Column
 }
 
 func (t tokens) since(last plan.Cursor) answer {
 	now := t.version(plan.ByToken, t.table)
-	if t.Dialect.Publishing != nil && !plan.IsOwnName(t.table.Name.Name) { // a change of its columns alone makes no snapshot
-		now.Storage = dialects.Digest(types.ColumnNames(t.table.Columns)...)
+	if now.Storage != "" && t.lacksLastColumn() {
+		now.Storage += " empty"
 	}
 	if now.Method == "" {
 		found := unknown("%s has been written by this run, or has no version", t.table.Name.Name)
@@ -28,10 +32,32 @@ func (t tokens) since(last plan.Cursor) answer {
 	return hasChanged(t.table, last, plan.Cursor{Version: now}, "and nothing shows which of its rows")
 }
 
+// lacksLastColumn reports whether the last column is one that a token does not cover, such as an array, and has no values.
+// A column that has been dropped and added again is the last, and has none.
+func (t tokens) lacksLastColumn() bool {
+	last := t.table.Columns[len(t.table.Columns)-1]
+	if last.Type.Kind != types.Other || load.FindColumn(t.columns, last.Name) < 0 {
+		return false
+	}
+	rows := t.scan(t.table.Name, []types.Column{last})
+	rows.Filter(tree.Negated(tree.Test(tree.IsNull, rows.Ref(rows.Columns[0].ID))))
+	rows.Sort(nil, new(int64(1)), 0)
+	found := t.askOnce("look for a value in the last column of "+t.table.Name.Name, t.script.Select(load.Count(rows.Relation)), t.table.Name)
+	return len(found) > 0 && found[0].Int() == 0
+}
+
+// layoutOf returns the Storage of a table's token. Where a token is a snapshot, renaming a column leaves it as it was.
+func layoutOf(d *dialects.Dialect, table *types.Table) string {
+	if d.Publishing == nil || plan.IsOwnName(table.Name.Name) {
+		return ""
+	}
+	return dialects.Digest(types.ColumnNames(table.Columns)...)
+}
+
 // confirmToken fails with plan.ErrOvertaken if a table no longer has a version.
 func confirmToken(s *session, table types.TableName, version plan.Version) error {
 	rows := s.askNumbered("see whether "+table.Name+" has changed meanwhile", s.Dialect.Tokens.Query(s.Dialect, []types.TableName{table}), table, 1)
-	if s.Err == nil && !parseVersion(plan.ByToken, rows[0]).Is(version) {
+	if s.Err == nil && parseVersion(plan.ByToken, rows[0]).Digest != version.Digest {
 		return plan.ErrOvertaken
 	}
 	return s.Err

@@ -97,7 +97,7 @@ func scanningTracker(s *session, in *input, stable bool) tracker {
 	var byScan tracker
 	switch method := s.scanMethod(in.table); {
 	case s.hasToken(in.table):
-		byScan = tokens{s, in.table}
+		byScan = tokens{s, in.table, in.columns}
 	case method == plan.ByWriters:
 		byScan = rowWriters{s, in.table}
 	case method == plan.ByChecksum:

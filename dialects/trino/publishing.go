@@ -22,9 +22,9 @@ const (
 
 func addPublishing(d *dialects.Dialect) {
 	d.QueriesOnlyRead = true
-	d.Tokens = &dialects.Tokens{Query: tokens, Batch: scansPerQuery, AtCommit: true}
+	d.Tokens = &dialects.Tokens{Query: tokens, Batch: scansPerQuery / 2, AtCommit: true}
 	d.Publishing = &dialects.Publishing{
-		Snapshots: snapshots, Batch: scansPerQuery / 2, Ancestors: ancestors, RowsAt: rowsAt, RollBack: rollBack,
+		Snapshots: snapshots, Batch: scansPerQuery / 3, Ancestors: ancestors, RowsAt: rowsAt, RollBack: rollBack,
 		ShowTable: "SHOW CREATE TABLE {table}", Replace: replaceRows, Running: running,
 		Compact: "ALTER TABLE {table} EXECUTE optimize",
 		Expire:  fmt.Sprintf("ALTER TABLE {table} EXECUTE expire_snapshots(retention_threshold => '%dd')", retentionDays),
@@ -50,7 +50,8 @@ func numbered(d *dialects.Dialect, tables []types.TableName, kind, columns strin
 }
 
 // heads finds each table's snapshot as the ancestor that is no other's parent, since writers' clocks may disagree.
-// The token also has the time of the newest, so that a write which was rolled back shows.
+// The token also has the time of the newest, so that a write which was rolled back shows. Dropping a column makes no snapshot,
+// so it has the number of the files' bounds too, which are listed only for the columns that the table still has.
 func heads(d *dialects.Dialect, tables []types.TableName) string {
 	return fmt.Sprintf(`WITH history AS (
   SELECT n, map_agg(snapshot_id, parent_id) FILTER (WHERE is_current_ancestor) AS parents, max(made_current_at) AS newest, count(*) AS total,
@@ -59,15 +60,24 @@ func heads(d *dialects.Dialect, tables []types.TableName) string {
     %s)
   GROUP BY n
 ),
+files AS (
+  SELECT n, sum(bounds) AS bounds, sum(record_count) FILTER (WHERE content = 0) AS file_rows
+  FROM (
+    %s)
+  GROUP BY n
+),
 heads AS (
-  SELECT *, CAST(head AS VARCHAR) || ' ' || CAST(to_unixtime(newest) AS VARCHAR) AS token
+  SELECT *, CAST(head AS VARCHAR) || ' ' || CAST(to_unixtime(newest) AS VARCHAR) || ' ' || CAST(COALESCE(bounds, 0) AS VARCHAR) AS token
   FROM (SELECT *, element_at(array_except(map_keys(parents), map_values(parents)), 1) AS head FROM history)
+  LEFT JOIN files USING (n)
 )
-`, retentionDays, numbered(d, tables, "history", "made_current_at, snapshot_id, parent_id, is_current_ancestor"))
+`, retentionDays, numbered(d, tables, "history", "made_current_at, snapshot_id, parent_id, is_current_ancestor"),
+		numbered(d, tables, "files", "cardinality(lower_bounds) AS bounds, record_count, content"))
 }
 
+// tokens counts the rows of the data files, some of which may have been deleted since.
 func tokens(d *dialects.Dialect, tables []types.TableName) string {
-	return heads(d, tables) + "SELECT n, token, CAST(NULL AS BIGINT) AS row_count FROM heads"
+	return heads(d, tables) + "SELECT n, token, file_rows AS row_count FROM heads"
 }
 
 // snapshots counts the commits since a table was made, replaced or compacted. Iceberg calls the last a replace.
