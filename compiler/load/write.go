@@ -122,9 +122,11 @@ func writeRegion(s *Script, t *target, rows incoming, narrowed Narrowed) {
 	rows.frame = narrowed.Within
 	if t.option.Keyed() {
 		within := *t
-		// Stored, the two sides have indexes where the engine needs them to join quickly.
-		within.region, within.staged = narrowed.Region, s.Stage(narrowed.Region.Restrict(t.current(s)), t.key...)
-		rows.frame = s.Stage(rows.frame, t.key...)
+		within.region, within.staged = narrowed.Region, narrowed.Region.Restrict(t.current(s))
+		// Stored, the two sides have indexes where the engine needs them to join quickly. In a lake, that would only cost two commits.
+		if s.Dialect.Publishing == nil {
+			within.staged, rows.frame = s.Stage(within.staged, t.key...), s.Stage(rows.frame, t.key...)
+		}
 		writeAll(s, &within, rows)
 		return
 	}

@@ -150,6 +150,9 @@ func (w *wholeWarehouse) race(b *testing.B) {
 			w.sameRows(b, table, "peer_"+table)
 		}
 	}
+	if w.is("trino") { // the side that goes first would pay for compiling the server's Java
+		rebuild()
+	}
 	w.compare(b, "first_build", contest{before: func(int) { w.drop(""); w.drop("peer_") }, quern: run, baseline: rebuild})
 	run()
 	// The first refresh makes the helper tables and indexes that the later ones use.

@@ -55,8 +55,12 @@ func trinoHome(s *server) string {
 
 // trinoCommand runs a node of the cluster whose coordinator is on a port.
 func trinoCommand(s *server, coordinator int) []string {
+	heap := "-Xmx3g"
+	if s.durable {
+		heap = "-Xmx8g" // a query may take 30% of it, and a comparison holds all of a table
+	}
 	command := []string{
-		filepath.Join(filepath.Dir(s.binary), "java"), "-Xmx3g", "-Xmn768m", "-XX:MetaspaceSize=1g", "-Xss2m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=256m",
+		filepath.Join(filepath.Dir(s.binary), "java"), heap, "-Xmn768m", "-XX:MetaspaceSize=1g", "-Xss2m", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:ReservedCodeCacheSize=256m",
 		"-Djdk.attach.allowAttachSelf=true", "-Djava.io.tmpdir=" + s.dir, "-Dconfig=etc/config.properties", "-Dweb-ui.enabled=false",
 		fmt.Sprint("-Dhttp-server.http.port=", s.port), fmt.Sprint("-Ddiscovery.uri=http://127.0.0.1:", coordinator),
 		fmt.Sprint("-Dcoordinator=", s.port == coordinator),
