@@ -62,6 +62,9 @@ type Triggers struct {
 	KeyLog func(d *Dialect, log KeyLog) KeyLogSQL
 	// Guard counts in the table edits. The names of its triggers begin with prefix.
 	Guard func(d *Dialect, table, edits types.TableName, prefix string) GuardSQL
+	// Guards gives Sound and State for each row of a source, whose column position numbers some tables from 0.
+	// It is set where that is much quicker than a query for each.
+	Guards func(d *Dialect, tables []types.TableName, edits types.TableName) (sound, state, source string)
 	// GuardsEveryRow is true where a guard fires for each row, and so slows Quern's own loads.
 	GuardsEveryRow bool
 	// MissTruncate is true where TRUNCATE fires no trigger, and need not change a token.

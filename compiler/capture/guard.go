@@ -33,6 +33,13 @@ func NewGuard(d *dialects.Dialect, table types.TableName) *Guard {
 	return g
 }
 
+// GuardTokens returns a query for the position and the token of each of some guarded tables in one schema.
+// It needs the dialect's Guards.
+func GuardTokens(d *dialects.Dialect, tables []types.TableName) string {
+	sound, state, source := d.Triggers.Guards(d, tables, types.TableName{Schema: tables[0].Schema, Name: EditsTable})
+	return "SELECT position, " + token(sound, state) + "\nFROM " + source
+}
+
 // GuardsEveryRow reports whether a guard fires for each row, and so slows Quern's own loads.
 func GuardsEveryRow(d *dialects.Dialect) bool { return d.Triggers.GuardsEveryRow }
 

@@ -3,6 +3,7 @@ package changes
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/capture"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -51,6 +52,22 @@ func scanAhead(s *session, method plan.Method, wanted *types.Table) {
 		}
 	}
 	askTogether(s, "see whether someone else has changed the tables", tables, func(table *types.Table) string { return s.versionQuery(method, table) })
+}
+
+// readGuardsAhead reads the token of a table's guard, along with those of the transaction's other guarded tables in its schema.
+func readGuardsAhead(s *session, wanted *types.Table) {
+	names, queries := []types.TableName{wanted.Name}, []string{s.versionQuery(plan.ByGuard, wanted)}
+	for _, table := range s.untouchedTables() {
+		if table.Name == wanted.Name || table.Name.Schema != wanted.Name.Schema || !slices.ContainsFunc(table.Triggers, capture.IsGuard) {
+			continue
+		}
+		if sql := s.versionQuery(plan.ByGuard, table); s.snapshot.Answer(table.Name, sql) == nil {
+			names, queries = append(names, table.Name), append(queries, sql)
+		}
+	}
+	for i, row := range s.askNumbered("see whether someone else has changed the tables", capture.GuardTokens(s.Dialect, names), wanted.Name, len(names)) {
+		s.snapshot.Remember(names[i], queries[i], row)
+	}
 }
 
 // readViewsAhead reads the query of a view, along with those of the transaction's other views that Quern has made.

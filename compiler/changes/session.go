@@ -121,6 +121,9 @@ func (s *session) version(method plan.Method, table *types.Table) plan.Version {
 		tokenOf(s, table) // only a token that was read before the rows can stand for them
 		scanAhead(s, method, table)
 	}
+	if method == plan.ByGuard && s.Dialect.Triggers.Guards != nil && s.snapshot.Answer(table.Name, sql) == nil {
+		readGuardsAhead(s, table)
+	}
 	return parseVersion(method, s.askOnce("see whether someone else has changed "+table.Name.Name, sql, table.Name))
 }
 

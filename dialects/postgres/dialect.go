@@ -36,7 +36,7 @@ func New(server types.Server) *dialects.Dialect {
 	addVersioning(d)
 	addAdministration(d)
 	d.Functions[tree.Fingerprint] = dialects.As(fingerprint)
-	d.Triggers = dialects.Triggers{KeyLog: keyLog, Guard: guard}
+	d.Triggers = dialects.Triggers{KeyLog: keyLog, Guard: guard, Guards: guards}
 	return d
 }
 

@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/types"
@@ -88,13 +90,16 @@ const (
     OR EXISTS (SELECT FROM pg_class WHERE oid = {oid} AND (relkind <> 'r' OR relrowsecurity)))`
 )
 
-func watchHoles(d *dialects.Dialect, table, function types.TableName) dialects.Holes {
+func oidOf(d *dialects.Dialect, table types.TableName) string {
+	return d.TableHoles("table", table).Fill("to_regclass({table literal})")
+}
+
+func watchHoles(d *dialects.Dialect, oid string, function types.TableName) dialects.Holes {
 	cluster := d.TextLiteral(d.Server.Cluster)
 	if d.Server.Cluster == "" {
 		cluster = "EXTRACT(EPOCH FROM pg_postmaster_start_time())" // no restore or failover leaves it as it was
 	}
-	h := d.TableHoles("function", function).With(
-		"{oid}", d.TableHoles("table", table).Fill("to_regclass({table literal})"), "{cluster}", cluster)
+	h := d.TableHoles("function", function).With("{oid}", oid, "{cluster}", cluster)
 	return h.With("{triggers}", h.Fill(ownTriggers))
 }
 
@@ -105,7 +110,7 @@ func keyLog(d *dialects.Dialect, log dialects.KeyLog) dialects.KeyLogSQL {
 	if slices.ContainsFunc(log.Key, func(c types.Column) bool { return c.Type.Kind != types.Integer && c.Type.Kind != types.UUID }) {
 		exact += ", ROW(" + exact + `)::text COLLATE "C" AS quern_id` // equal keys may be spelled differently
 	}
-	h := d.KeyLogHoles(log).With(watchHoles(d, log.Source, log.Table)...).With(
+	h := d.KeyLogHoles(log).With(watchHoles(d, oidOf(d, log.Source), log.Table)...).With(
 		"{name}", log.Table.Name, "{step}", strconv.Itoa(max(log.Limit/32, 1)), "{exact keys}", exact,
 		"{base keys}", d.EachColumn(log.Key, "COALESCE({column}, NULL) AS {column}", ", "),
 		"{old keys}", d.EachColumn(log.Key, "OLD.{column}", ", "), "{new keys}", d.EachColumn(log.Key, "NEW.{column}", ", "))
@@ -177,8 +182,22 @@ const guardIsSound = `EXISTS (SELECT {triggers} AND t.tgenabled = 'A'
   AND NOT ` + isNotPlain + `
   AND NOT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = {oid})`
 
+const guardState = "CONCAT_WS(':', " + tableState + `,
+  (SELECT CONCAT(xmin, '.', relfilenode) FROM pg_class WHERE oid = to_regclass({edits literal})),
+  (SELECT COALESCE(SUM(edits), 0) FROM {edits} WHERE table_id = {oid}))`
+
+// guards is planned once, which takes far longer than reading a token.
+func guards(d *dialects.Dialect, tables []types.TableName, edits types.TableName) (sound, state, source string) {
+	rows := make([]string, len(tables))
+	for i, table := range tables {
+		rows[i] = fmt.Sprintf("(%d, %s)", i, oidOf(d, table))
+	}
+	h := watchHoles(d, "guarded.id", edits).With(d.TableHoles("edits", edits)...)
+	return h.Fill(guardIsSound), h.Fill(guardState), "(VALUES " + strings.Join(rows, ",\n  ") + ") AS guarded (position, id)"
+}
+
 func guard(d *dialects.Dialect, table, edits types.TableName, prefix string) dialects.GuardSQL {
-	h := watchHoles(d, table, edits).With(d.TableHoles("edits", edits)...).With("{table}", d.QualifiedName(table), "{name}", prefix)
+	h := watchHoles(d, oidOf(d, table), edits).With(d.TableHoles("edits", edits)...).With("{table}", d.QualifiedName(table), "{name}", prefix)
 	return dialects.GuardSQL{
 		Prepare: []string{"DO " + d.TextLiteral(h.With("{body}", d.TextLiteral(h.Fill(countEdit))).Fill(prepareGuards))},
 		Install: h.FillAll(
@@ -188,8 +207,6 @@ func guard(d *dialects.Dialect, table, edits types.TableName, prefix string) dia
 		Enter:    h.Fill("SELECT set_config('quern.loading', CAST(CAST({oid} AS OID) AS TEXT), TRUE)"),
 		Leave:    "SELECT set_config('quern.loading', '', TRUE)",
 		Sound:    h.Fill(guardIsSound),
-		State: h.Fill("CONCAT_WS(':', " + tableState + `,
-  (SELECT CONCAT(xmin, '.', relfilenode) FROM pg_class WHERE oid = to_regclass({edits literal})),
-  (SELECT COALESCE(SUM(edits), 0) FROM {edits} WHERE table_id = {oid}))`),
+		State:    h.Fill(guardState),
 	}
 }
