@@ -141,15 +141,18 @@ func (p *printer) aliasOf(source *tree.Source) string {
 // fillNamed fills a template's named holes in one pass, so that no text put in is read as a hole.
 func fillNamed(template string, holesAndTexts ...string) string {
 	var text strings.Builder
-	for at := 0; at < len(template); {
-		hole, filled := template[at:at+1], template[at:at+1]
-		for i := 0; template[at] == '{' && i < len(holesAndTexts); i += 2 {
+	text.Grow(len(template))
+	for at := strings.IndexByte(template, '{'); at >= 0; at = strings.IndexByte(template, '{') {
+		hole, filled := "{", "{"
+		for i := 0; i < len(holesAndTexts); i += 2 {
 			if strings.HasPrefix(template[at:], holesAndTexts[i]) {
 				hole, filled = holesAndTexts[i], holesAndTexts[i+1]
 			}
 		}
+		text.WriteString(template[:at])
 		text.WriteString(filled)
-		at += len(hole)
+		template = template[at+len(hole):]
 	}
+	text.WriteString(template)
 	return text.String()
 }
