@@ -3,7 +3,6 @@ package changes
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/quern-dev/quern/compiler/delta"
 	"github.com/quern-dev/quern/compiler/load"
@@ -18,13 +17,15 @@ type helpers struct {
 	*session
 	// used are those that this load keeps up to date.
 	used []*types.Table
+	// untouched are those of them that it neither reads nor writes.
+	untouched []types.TableName
 }
 
 // find returns a helper's name, and whether it is as the last load left it.
 // The name differs for each definition, so that a table of that name has the right columns.
 func (h *helpers) find(role string) (name types.TableName, current bool) {
 	found := h.FindTarget(schemas.InternalTable(h.Dataset, schemas.HelperKind, role+"_"+h.Target.Record.Definition[:6]))
-	return found.Name, found.Existing != nil && slices.Contains(h.Previous.Helpers, found.Name.Name)
+	return found.Name, found.Existing != nil && slices.Contains(h.Previous.Helpers, found.Name.Name) && h.isIntact(found.Existing)
 }
 
 // use notes that the load keeps a helper up to date. Unless that is current, it appends the statements that leave just some rows in it.
@@ -33,7 +34,7 @@ func (h *helpers) use(role string, columns, indexed []types.Column, first load.F
 	name, current := h.find(role)
 	table := tree.Table{Name: name, Rebuildable: true, Updated: len(indexed) > 0}
 	if !slices.ContainsFunc(h.used, func(used *types.Table) bool { return used.Name == name }) {
-		h.used = append(h.used, &types.Table{Name: name, Columns: columns, Plain: true})
+		h.used = append(h.used, &types.Table{Name: name, Columns: columns, Plain: true, Lockable: true})
 	}
 	if current {
 		return table
@@ -68,28 +69,36 @@ func (h *helpers) keepAll() {
 	for _, name := range h.Previous.Helpers {
 		table := h.Connection.Table(h.Graph.Resolve(types.TableName{Schema: h.Dataset.Space.Schema.Value, Name: name}, h.Connection.Home()))
 		if table != nil && !slices.ContainsFunc(h.used, func(used *types.Table) bool { return used.Name == table.Name }) {
-			h.used = append(h.used, table)
+			h.used, h.untouched = append(h.used, table), append(h.untouched, table.Name)
 		}
 	}
 }
 
 // save gives the plan the records of the helpers in use, and the statements that drop the others.
 // Any of a helper's columns needs every clearance that some column of the dataset or of its sources does.
-func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) {
+// It returns the function that gives the records their seals, once the statements have been sent.
+func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) (settle func(plan.Slots)) {
+	var seals []func(plan.Slots)
+	settle = func(slots plan.Slots) {
+		for _, seal := range seals {
+			seal(slots)
+		}
+	}
 	schema, err := h.Connection.Schema(h.Graph.SchemaOf(h.Dataset.Space, h.Connection.Home()))
 	if h.Failed(err, h.Dataset.Name.Pos) {
-		return
+		return settle
 	}
 	own := h.Target.Record
 	for _, table := range h.used {
 		record := &plan.Record{Table: table.Name, Dataset: h.Dataset.ID(), Owner: true, RowSecured: rowSecured}
-		if clearances != nil {
-			record.Clearances = map[string][]string{}
-			for _, column := range table.Columns {
-				record.Clearances[strings.ToLower(column.Name)] = clearances
-			}
+		record.Require(table.Columns, clearances)
+		table = cmp.Or(h.Connection.Table(table.Name), table)
+		if slices.Contains(h.untouched, table.Name) {
+			record.Seal = h.lastSeal(table)
+		} else if h.needsSeal(table) {
+			seals = append(seals, h.seal(table, record))
 		}
-		h.OnRetry(schema.Update(cmp.Or(h.Connection.Table(table.Name), table), record))
+		h.OnRetry(schema.Update(table, record))
 		own.Helpers, p.Records, p.Writes = append(own.Helpers, table.Name.Name), append(p.Records, record), append(p.Writes, table.Name)
 	}
 	for _, record := range schema.RecordsBy(h.Dataset.ID()) {
@@ -97,6 +106,7 @@ func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) {
 			p.Cleanup, p.Expire = append(p.Cleanup, h.script.DropTable("drop a helper table that is out of date", record.Table)), append(p.Expire, record)
 		}
 	}
+	return settle
 }
 
 // worthAnIndex is the size of a table below which looking for rows by a scan is quick enough.

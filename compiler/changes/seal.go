@@ -32,7 +32,7 @@ func newSealer(s *session, sourceRows int64) *sealer {
 	existing := s.Target.Existing
 	mayBeLarge := sourceRows >= worthNarrowing || max(sourceRows, sealer.last().Rows) >= sealer.guardFrom() || existing != nil && existing.Triggers != nil
 	if mayBeLarge && (s.Target.Record.Owner || existing == nil) {
-		sealer.guard = guardFor(s.Unit)
+		sealer.guard = guardFor(s.Unit, s.Target.Name)
 	}
 	if sealer.isGuarded() {
 		sealer.token = s.version(plan.ByGuard, s.Target.Existing)
@@ -44,11 +44,11 @@ func newSealer(s *session, sourceRows int64) *sealer {
 }
 
 // guardFor is nil if a guard would slow every load and the project has not asked for triggers.
-func guardFor(u *unit.Unit) *capture.Guard {
+func guardFor(u *unit.Unit, table types.TableName) *capture.Guard {
 	if capture.GuardsEveryRow(u.Dialect) && !u.Graph.UsesTriggers() {
 		return nil
 	}
-	return capture.NewGuard(u.Dialect, u.Target.Name)
+	return capture.NewGuard(u.Dialect, table)
 }
 
 func (s *sealer) isGuarded() bool {

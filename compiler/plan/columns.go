@@ -28,6 +28,17 @@ func (r *Record) LeftoversOf(table *types.Table) []string {
 	return slices.DeleteFunc(types.ColumnNames(table.Columns), r.Defines)
 }
 
+// Require records that each of some columns needs the same clearances.
+func (r *Record) Require(columns []types.Column, clearances []string) {
+	if clearances == nil {
+		return
+	}
+	r.Clearances = map[string][]string{}
+	for _, column := range columns {
+		r.Clearances[strings.ToLower(column.Name)] = clearances
+	}
+}
+
 // RenameColumn carries what is recorded of a column over to its new name. It changes no slice or map that a copy shares.
 func (r *Record) RenameColumn(from, to string) {
 	for _, names := range []*[]string{&r.Columns, &r.Retired, &r.Added} {

@@ -75,6 +75,8 @@ type Record struct {
 	Follows bool              `json:"follows,omitempty"`
 	// Helpers names the helper tables that are as up to date as the table itself.
 	Helpers []string `json:"helpers,omitempty"`
+	// Seal is, in the record of such a table, the version that the last load left.
+	Seal Version `json:"seal,omitzero"`
 	// Kept is set in the record of a table that holds rows for undo.
 	Kept *Kept `json:"kept,omitempty"`
 	// Undone names the last undo of the table, after which its readers cannot go by timestamps.

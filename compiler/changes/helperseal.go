@@ -1,0 +1,60 @@
+package changes
+
+import (
+	"cmp"
+
+	"github.com/quern-dev/quern/compiler/load"
+	"github.com/quern-dev/quern/compiler/plan"
+	"github.com/quern-dev/quern/dialects/types"
+)
+
+// A helper that someone has edited or emptied would make every later refresh wrong. So it is sealed as a target is:
+// by a scan while it is small, and by a guard once it is large. The guard counts Quern's own writes too, and is read after them.
+
+// needsSeal is false for a log, whose readers delete entries and count the rest, and where only a commit could tell the version.
+func (h *helpers) needsSeal(table *types.Table) bool {
+	return h.inRun() && !h.hasToken(table) && h.scanMethod(table) != "" && load.FindColumn(table.Columns, positionColumn) < 0
+}
+
+// lastSeal is zero if the helper has none.
+func (h *helpers) lastSeal(table *types.Table) plan.Version {
+	found, err := h.Connection.Find(table.Name)
+	if err != nil {
+		return plan.Version{}
+	}
+	return found.Schema.Record(table.Name, h.Dataset.ID()).Seal
+}
+
+// isIntact reports whether a helper is as the last load left it.
+func (h *helpers) isIntact(table *types.Table) bool {
+	last := h.lastSeal(table)
+	return !h.needsSeal(table) || last.Method != "" && h.version(last.Method, table).Is(last)
+}
+
+// seal appends the statements that read a helper's version after the load, and returns the function that records it.
+func (h *helpers) seal(table *types.Table, record *plan.Record) func(plan.Slots) {
+	s := &sealer{session: h.session, guard: guardFor(h.Unit, table.Name)}
+	read := func(method plan.Method, sql string) awaited {
+		into := await("seal of "+table.Name.Name+" by "+string(method), versionCells[method])
+		h.script.Add(plan.Statement{Kind: plan.Read, Purpose: "seal a helper table, so that an outside edit will show", SQL: sql, Into: into})
+		return into
+	}
+	method := h.scanMethod(table)
+	var token, scan awaited
+	if s.guard != nil && s.guard.IsOn(table) && h.version(plan.ByGuard, table).Method != "" {
+		token = read(plan.ByGuard, "SELECT "+s.guard.Token())
+	} else {
+		scan = read(method, h.versionQuery(method, table))
+	}
+	if s.guard != nil && scan != nil {
+		h.script.Branch(&plan.Condition{Plus: scan[:1], Margin: s.guardFrom() - 1, Meaning: "the helper table is large"}, func() {
+			s.install()
+			if h.Dialect.TransactionalDDL {
+				token = read(plan.ByGuard, "SELECT "+s.guard.Token())
+			}
+		})
+	}
+	return func(slots plan.Slots) {
+		record.Seal = cmp.Or(parseVersion(plan.ByGuard, token.row(slots)), parseVersion(method, scan.row(slots)))
+	}
+}
