@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/lower"
@@ -42,6 +43,7 @@ func chooseDates(dated datedSource) Dates {
 		named: !u.Options.From.IsZero() && !u.Options.To.IsZero(),
 	}
 	c.recall()
+	wasOpen, hadRows := c.open(), c.state.OpenRows
 	var extent plan.Span
 	if !c.named {
 		extent = c.extent(c.today)
@@ -58,6 +60,7 @@ func chooseDates(dated datedSource) Dates {
 		dates.all = c.covered(wanted, extent)
 		c.advance(wanted, extent)
 		dates.again, dates.outdated = c.record(dates.all)
+		dates.late = c.lateRows(wasOpen, hadRows, dates.all)
 	}
 	switch count := len(dates.all); count {
 	case 0:
@@ -125,6 +128,33 @@ func (c *dateChoice) resumeAt() plan.Day {
 	return open[0]
 }
 
+// open returns the dates that a default run builds again.
+func (c *dateChoice) open() plan.Span {
+	if !c.resumes {
+		return plan.Span{First: 1}
+	}
+	return plan.Span{First: c.resumeAt(), Last: c.lastDate}
+}
+
+// lateRows returns the function for Dates.late. The last run left some dates open, and may have counted their rows.
+func (c *dateChoice) lateRows(wasOpen plan.Span, hadRows *int64, dates plan.Days) func() plan.Days {
+	source := c.datedSource
+	source.rows = source.rows.Fork() // the steps go on with the frame
+	if c.open() != wasOpen {
+		c.state.OpenRows = nil
+	}
+	return sync.OnceValue(func() (late plan.Days) {
+		again := dates.Within(wasOpen)
+		if hadRows != nil && len(again) > 0 && source.count(windowOf(c.partition, wasOpen)) > *hadRows {
+			late = again
+		}
+		if len(dates.Within(c.open())) > 0 {
+			c.state.OpenRows = new(source.count(windowOf(c.partition, c.open())))
+		}
+		return late
+	})
+}
+
 // wanted returns the dates that the caller chose. An end that was left open comes from the last run or from the source.
 func (c *dateChoice) wanted(extent plan.Span) plan.Span {
 	options, wanted := c.unit.Options, extent
@@ -181,7 +211,7 @@ func (c *dateChoice) covered(wanted, extent plan.Span) (dates plan.Days) {
 		case date < wanted.First && len(unread.Within(reads)) == 0:
 		case loses && (!c.named || !c.unit.Options.FullRefresh):
 			kept = append(kept, date)
-		case len(lacks) > 0 && !c.named:
+		case len(lacks) > 0 && !c.named && !state.Built.Has(date):
 			dates, partial = append(dates, date), append(partial, date)
 		default:
 			dates = append(dates, date)
@@ -192,7 +222,8 @@ func (c *dateChoice) covered(wanted, extent plan.Span) (dates plan.Days) {
 		c.unit.Note("the source no longer holds the days that %s was built from, so the stored rows stay; --date with --full-refresh builds a date regardless", listDays(kept))
 	}
 	if partial != nil {
-		c.unit.Note("the source no longer holds every day in the window of %s, so the result covers only the others", listDays(partial))
+		c.unit.Fail(c.partition.By.Pos, "the source no longer holds every day in the window of %s, so the result would be incomplete", listDays(partial)).
+			WithHint("collect the days in a dataset of their own; to build a date from those that are left, choose it with --date")
 	}
 	return dates
 }

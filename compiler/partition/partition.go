@@ -63,6 +63,9 @@ type Dates struct {
 	all  plan.Days
 	// again holds those that an earlier run has built, and outdated those of them whose rows it worked out in another way.
 	again, outdated plan.Days
+	// late returns those of them that have gained rows in the source since the last run, if that run asked too.
+	// It is nil unless the plan will be followed.
+	late func() plan.Days
 }
 
 // Relation returns a row for each date, and its field.
@@ -84,20 +87,24 @@ func (d Dates) Confine(u *unit.Unit, script *load.Script, l *load.Load) {
 			l.Key = append([]int{date}, l.Key...)
 		}
 	}
-	if l.Target.Option != spec.Append || len(d.again) == 0 {
+	if l.Target.Option != spec.Append || d.late == nil {
 		return
 	}
 	at := u.TargetOf(l.Target)
-	if at.Existing == nil {
-		return
-	}
 	// Rows can be told from those already stored only if the same source row gives the same values each time.
-	changed := d.outdated
-	if l.Rows.MixesRows() != "" || l.Rows.Volatile() != "" || u.Dataset.Joins != nil {
+	changed, unsteady := d.outdated, l.Rows.MixesRows() != "" || l.Rows.Volatile() != "" || u.Dataset.Joins != nil
+	if unsteady {
 		changed = d.again
 	}
-	soleWriter := at.Record.Owner && len(u.Graph.WritersOf(u.Connection.Name, graph.WrittenName(u.Dataset.Space, l.Target.Table))) == 1
-	if date >= 0 && soleWriter {
+	replaces := date >= 0 && (at.Record.Owner || at.Existing == nil) &&
+		len(u.Graph.WritersOf(u.Connection.Name, graph.WrittenName(u.Dataset.Space, l.Target.Table))) == 1
+	if !replaces {
+		refuseLate(u, l, at.Name, d.late().Among(changed))
+	}
+	if at.Existing == nil || len(d.again) == 0 {
+		return
+	}
+	if replaces {
 		l.Dates.Replaced = changed
 	} else if len(changed) > 0 {
 		l.Rows.Filter(tree.Negated(load.OnDays(l.Rows.Ref(l.Rows.Date), changed)))
@@ -108,6 +115,14 @@ func (d Dates) Confine(u *unit.Unit, script *load.Script, l *load.Load) {
 		l.Dates.Compared = compared
 	} else if len(compared) > 0 {
 		l.Rows = load.WithoutStored(script, l.Rows, at.Existing, compared)
+	}
+}
+
+// refuseLate reports the dates whose new rows an append would have to leave out.
+func refuseLate(u *unit.Unit, l *load.Load, table types.TableName, late plan.Days) {
+	if len(late) > 0 && !u.Options.FullRefresh {
+		u.Fail(l.Target.Table.Pos, "the source has gained rows for %s, which cannot be told from those that an earlier run appended to %s", listDays(late), table).
+			WithHint("give the target a key and the option append_update; to go on without those rows, run once with --full-refresh")
 	}
 }
 

@@ -77,6 +77,21 @@ func (s datedSource) days(span plan.Span) plan.Days {
 	}))
 }
 
+// count returns how many rows a span's days have.
+func (s datedSource) count(span plan.Span) int64 {
+	found := s.ask("count the rows of the last days", func(rows *rel.Relation, by *tree.Expr) *rel.Node {
+		rows.Filter(withinDays(s.unit.Env, by, span))
+		grouping := rows.Grouping()
+		total := grouping.Fold("total", tree.CountRows())
+		grouping.By()
+		return rows.Output(tree.Item{Name: "total", Expr: total})
+	})
+	if len(found) == 0 {
+		return 0
+	}
+	return found[0][0].Int()
+}
+
 func distinctDays(rows *rel.Relation, date *tree.Expr) *rel.Node {
 	day := rows.Define("quern_day", date)
 	rows.Distinct(day)

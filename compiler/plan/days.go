@@ -137,4 +137,6 @@ type Partitions struct {
 	// Formulas is a digest of how a row's values are worked out, and Outdated holds the dates that were built by others.
 	Formulas string `json:"formulas,omitempty"`
 	Outdated Days   `json:"outdated,omitempty"`
+	// OpenRows is how many of the source's rows the dates had that the next run builds again, if it could not append more to those.
+	OpenRows *int64 `json:"open_rows,omitempty"`
 }
