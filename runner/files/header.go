@@ -108,7 +108,7 @@ func (s sample) followsTitle(at int) bool {
 // doubtHeader refuses a header that seems to be data, or to have a second one under it.
 func (s sample) doubtHeader(at int) error {
 	keep := fmt.Sprintf("set `skip: %d` to take line %d as the header", s.rows[at].line-1-s.above, s.rows[at].line)
-	if s.resemblesData(at) {
+	if s.resemblesData(at) || s.resemblesWordsBelow(at) {
 		return errorAt(s.rows[at].line, "%s looks like data, not column names; add a header, name the columns with `columns`, or %s", quote(s.rows[at].raw), keep)
 	}
 	if s.leavesMostUnnamed(at) {
@@ -195,6 +195,42 @@ func (s sample) resemblesData(at int) bool {
 		}
 	}
 	return false
+}
+
+// resemblesWordsBelow is for a row above nothing but words. It reports whether one of its cells is also a value of its column,
+// or has a form that all those have and that no name does. A copy of the whole row is a repeated header, and proves nothing.
+func (s sample) resemblesWordsBelow(at int) bool {
+	header := s.rows[at]
+	rest := sample{rows: slices.DeleteFunc(slices.Clone(s.rows[at+1:]), func(row sampleRow) bool {
+		return slices.EqualFunc(row.cells, header.cells, func(a, b cell) bool { return a.text == b.text })
+	})}
+	if _, labelled := s.typedBelow(at); labelled > 0 || len(rest.rows) == 0 {
+		return false
+	}
+	for column, c := range header.cells {
+		below, form := rest.valuesBelow(-1, column), formOf(c.text)
+		differs := func(text string) bool { return formOf(text) != form }
+		if slices.Contains(below, c.text) || form != "" && len(below) > 0 && !slices.ContainsFunc(below, differs) {
+			return true
+		}
+	}
+	return false
+}
+
+var (
+	addressForm = regexp.MustCompile(`^[^@\s]+(@)[^@\s]+\.\w+$|^https?(://)`)
+	codeForm    = regexp.MustCompile(`\d\d`)
+	digitRun    = regexp.MustCompile(`\d+`)
+)
+
+// formOf returns the same text for all mail addresses, for all links, and for codes that differ only in their digits. It is empty for anything else.
+func formOf(text string) string {
+	if marks := addressForm.FindStringSubmatch(text); marks != nil {
+		return marks[1] + marks[2]
+	} else if codeForm.MatchString(text) && familyOf(text) == words {
+		return digitRun.ReplaceAllString(text, "0")
+	}
+	return ""
 }
 
 var year = regexp.MustCompile(`^(19|20)\d\d(0[1-9]|1[0-2])?$`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -85,6 +86,9 @@ func (s sheet) findGrid(ctx context.Context, options Options) (grid, error) {
 	if options.Columns != nil {
 		return start.givenGrid(options), nil
 	}
+	if options.Sheet == "" && options.Range == "" && len(s.Visible) > 1 && start.isCover() {
+		return grid{}, fmt.Errorf("the first sheet has only a few lines of text, as a cover does; name one of %s with `sheet`", strings.Join(s.Visible, ", "))
+	}
 	g, err := start.grid(options)
 	if err == nil && !start.hasNameAbove(g) {
 		return g, nil
@@ -95,6 +99,15 @@ func (s sheet) findGrid(ctx context.Context, options Options) (grid, error) {
 	}
 	start.fillDown(merges, s.within.Left)
 	return start.grid(options)
+}
+
+// isCover reports whether there are just a few rows of one text each, and the first is a phrase.
+func (s sample) isCover() bool {
+	const mostLines = 10
+	return len(s.rows) <= mostLines && len(strings.Fields(s.rows[0].raw)) > 2 && !slices.ContainsFunc(s.rows, func(row sampleRow) bool {
+		filled := slices.DeleteFunc(slices.Clone(row.cells), func(c cell) bool { return c.text == "" })
+		return len(filled) > 1 || len(filled) == 1 && familyOf(filled[0].text) != words
+	})
 }
 
 // sample takes the first rows, padded to one width.

@@ -248,3 +248,18 @@ func TestRandomMomentsInBothEpochs(t *testing.T) {
 		expect(t, got, err, want)
 	}
 }
+
+func TestACoverSheetIsNotReadAsTheTable(t *testing.T) {
+	fill := func(b book) {
+		_, err := b.NewSheet("Sales")
+		b.must(err)
+		b.put("Sheet1", 1, 1, []any{"Exported from the shop"}, []any{"Do not edit"})
+		b.put("Sales", 1, 1, []any{"id"}, []any{1})
+	}
+	if _, err := loadBook(t, Options{}, fill); err == nil || !strings.Contains(err.Error(), `"Sales" with `+"`sheet`") {
+		t.Errorf("the cover gave %v", err)
+	}
+	if rows, err := loadBook(t, Options{Sheet: "Sheet1"}, fill); err != nil || !strings.Contains(rows, "Do not edit") {
+		t.Errorf("the cover, by its name, gave %q and %v", rows, err)
+	}
+}

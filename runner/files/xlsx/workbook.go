@@ -31,6 +31,8 @@ type Sheet struct {
 	// formats says how each cell style shows a number.
 	formats []numberFormat
 	is1904  bool
+	// Visible names, in quotes, the sheets of its workbook that are not hidden.
+	Visible []string
 }
 
 // Open finds a sheet by its name, ignoring case. Without a name it takes the first that is not hidden.
@@ -56,7 +58,7 @@ func Open(ctx context.Context, content io.ReaderAt, size int64, name string) (*S
 	if err != nil {
 		return nil, err
 	}
-	sheet := &Sheet{strings: &sharedStrings{}, is1904: book.Properties.Date1904}
+	sheet := &Sheet{strings: &sharedStrings{}, is1904: book.Properties.Date1904, Visible: book.visible()}
 	sheet.part, err = parts.find(target)
 	if err != nil {
 		return nil, err
@@ -182,6 +184,17 @@ type workbook struct {
 	} `xml:"sheets>sheet"`
 }
 
+func (w workbook) visible() (names []string) {
+	for _, sheet := range w.Sheets {
+		if isVisible(sheet.State) {
+			names = append(names, fmt.Sprintf("%q", sheet.Name))
+		}
+	}
+	return names
+}
+
+func isVisible(state string) bool { return state == "" || state == "visible" }
+
 // find returns the path of a sheet's part. It passes over the sheets that are charts.
 func (w workbook) find(name string, related relationships) (string, error) {
 	var names []string
@@ -190,8 +203,7 @@ func (w workbook) find(name string, related relationships) (string, error) {
 		if i < 0 {
 			continue
 		}
-		visible := sheet.State == "" || sheet.State == "visible"
-		if name == "" && visible || strings.EqualFold(strings.TrimSpace(sheet.Name), strings.TrimSpace(name)) {
+		if name == "" && isVisible(sheet.State) || strings.EqualFold(strings.TrimSpace(sheet.Name), strings.TrimSpace(name)) {
 			return related[i].Target, nil
 		}
 		names = append(names, fmt.Sprintf("%q", sheet.Name))
