@@ -23,6 +23,17 @@ type Lookup struct {
 	Repeats, Rivals *rel.Frame
 }
 
+// guard makes reading the joined rows fail while any value finds several. A view needs that, since it is read between runs.
+func (l Lookup) guard(joined *rel.Frame) {
+	repeats := l.Repeats.Fork()
+	grouping := repeats.Grouping()
+	count := grouping.Fold("repeated", tree.CountRows())
+	grouping.By()
+	joined.Join(tree.CrossJoin, repeats.Relation, nil)
+	failure := tree.New(tree.Fail, tree.IntegerType, expr.ToText(count)).WithText("the lookup of " + l.Alias + " finds more than one row; values that do")
+	joined.Filter(tree.Test(tree.Equal, tree.When(tree.IntegerType, tree.Test(tree.Greater, count, tree.Int(0)), failure, count), tree.Int(0)))
+}
+
 // lookup is a lookup join being bound. It is a left join, and a CASE for each value of the unknown member.
 type lookup struct {
 	unit *unit.Unit
@@ -65,7 +76,11 @@ func (b *binder) lookUp(frame, both *rel.Frame, l *lookup, on *tree.Expr) {
 	frame.Join(tree.LeftJoin, l.rows.Relation, on)
 	joined := frame.Node
 	if !joined.MatchesOne(1) && b.unit.CanAsk() {
-		b.lookups = append(b.lookups, Lookup{aliasOf(l.join.Source), l.repeats(facts, on), l.rivals(joined.ExactEqualities())})
+		unproved := Lookup{aliasOf(l.join.Source), l.repeats(facts, on), l.rivals(joined.ExactEqualities())}
+		b.lookups = append(b.lookups, unproved)
+		if b.unit.Dataset.Target.Option == spec.View {
+			unproved.guard(frame)
+		}
 	}
 	// What has been found equal is not NULL, even in a unit test that gives no identities.
 	found := l.column(l.target.Identity)
