@@ -34,6 +34,8 @@ type KeyLogSQL struct {
 	Obstacles []Obstacle
 	// Replicating gives a row on a replica that Obstacles cannot tell from a primary. It may need further rights.
 	Replicating string
+	// ReplicationShows gives a row if State changes with whatever the server replicates, so that a user can do without those rights.
+	ReplicationShows string
 	// Rights says, for a message, what Create needs.
 	Rights string
 	// State is a text that changes whenever a row may have changed without an entry.

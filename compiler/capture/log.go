@@ -104,7 +104,7 @@ func (l *Log) Columns() []types.Column {
 func (l *Log) Plan() plan.KeyLog {
 	sql := l.sql()
 	return plan.KeyLog{
-		Installed: token(sql.Installed, "1"), Obstacle: l.Obstacle(), Replicating: sql.Replicating,
+		Installed: token(sql.Installed, "1"), Obstacle: l.Obstacle(), Replicating: sql.Replicating, ReplicationShows: sql.ReplicationShows,
 		Install: l.Install(), Remove: l.Remove(), Rights: sql.Rights,
 	}
 }

@@ -18,8 +18,9 @@ type KeyLog struct {
 	// Installed is a scalar subquery that is NULL unless all is in place. Obstacle is one for why installing would not help.
 	Installed, Obstacle string
 	// Replicating, if set, is a statement that gives a row on a replica. The user may lack the right to send it.
-	Replicating     string
-	Install, Remove []Statement
+	// That does no harm if ReplicationShows gives a row.
+	Replicating, ReplicationShows string
+	Install, Remove               []Statement
 	// Rights says what installing needs.
 	Rights string
 	// Acknowledge deletes the entries that the plan reads from a log on another connection. It is sent there after the commit.

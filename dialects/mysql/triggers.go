@@ -146,9 +146,9 @@ func (f flavour) keyLog(d *dialects.Dialect, log dialects.KeyLog) dialects.KeyLo
 		return dialects.Holes{"{notes}", notes[event], "{unlocked}", f.unlocked()}.Fill(noteKeys)
 	})
 	h = triggers.holes
-	replicating := "SHOW REPLICA STATUS" // without GTIDs, no variable shows it
+	replicating, shows := "SHOW REPLICA STATUS", "SELECT 1 FROM DUAL WHERE @@global.gtid_mode = 'ON'" // without GTIDs, no variable shows it
 	if f.mariaDB {
-		replicating = ""
+		replicating, shows = "", ""
 	}
 	return dialects.KeyLogSQL{
 		Create: append(h.FillAll(`CREATE TABLE {log} (
@@ -158,7 +158,7 @@ func (f flavour) keyLog(d *dialects.Dialect, log dialects.KeyLog) dialects.KeyLo
 ) ENGINE = InnoDB`), triggers.create...),
 		Drop:      append(triggers.drop, h.Fill("DROP TABLE IF EXISTS {log}")),
 		Installed: h.Fill("3 = (SELECT COUNT(*) " + ownTriggers + " AND action_statement LIKE 'v{version}:%')\n  AND EXISTS (SELECT 1 " + logTable + ")"),
-		Obstacles: obstacles(h), Replicating: replicating,
+		Obstacles: obstacles(h), Replicating: replicating, ReplicationShows: shows,
 		Rights: "TRIGGER on the table, CREATE and DROP in the log's database and, under a binary log, SUPER or log_bin_trust_function_creators",
 		State:  h.Fill("CONCAT_WS(':', " + settled + ", " + started + ", " + tableState + ")"),
 		Delete: func(table string) string { return h.With("{table}", table).Fill(deleteEntries) },

@@ -216,7 +216,8 @@ func TestMissingRightsAreNamed(t *testing.T) {
 			p.Exec("create role "+user+" login password 'secret'", "grant create on schema public to "+user, "grant select, trigger on src to "+user)
 		} else {
 			p.Exec("create user "+user+"@'127.0.0.1' identified by 'secret'",
-				"grant select, insert, update, delete, create, alter, drop, index, create temporary tables on * to "+user+"@'127.0.0.1'")
+				"grant select, insert, update, delete, create, alter, drop, index, create temporary tables on * to "+user+"@'127.0.0.1'",
+				"grant replication client on *.* to "+user+"@'127.0.0.1'")
 		}
 		address, err := url.Parse(p.URL)
 		p.Must(err)

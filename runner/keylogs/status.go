@@ -3,10 +3,12 @@ package keylogs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/runner/connect"
+	"github.com/quern-dev/quern/runner/warehouse"
 	"github.com/quern-dev/quern/runner/workspace"
 )
 
@@ -36,11 +38,25 @@ func statusOf(ctx context.Context, w *workspace.Workspace, warehouse string, log
 		found.obstacle = result.Rows[0][0].Text
 	}
 	if found.obstacle == "" && log.Replicating != "" {
-		if channels, err := c.Collect(ctx, log.Replicating); err == nil && len(channels.Rows) > 0 {
-			found.obstacle = "the server is a replica, where changes fire no triggers"
-		}
+		found.obstacle, err = replicaObstacle(ctx, c, log)
 	}
-	return found, nil
+	return found, err
+}
+
+// replicaObstacle is empty if the server is known to receive no replicated change that a run would miss.
+func replicaObstacle(ctx context.Context, c *connect.Connection, log plan.KeyLog) (string, error) {
+	channels, refusal := c.Collect(ctx, log.Replicating)
+	switch {
+	case refusal == nil && len(channels.Rows) > 0:
+		return "the server is a replica, where changes fire no triggers", nil
+	case !errors.Is(refusal, warehouse.ErrStatement):
+		return "", refusal
+	}
+	shown, err := c.Collect(ctx, log.ReplicationShows)
+	if err != nil || len(shown.Rows) > 0 {
+		return "", err
+	}
+	return fmt.Sprintf("the user may not see whether the server is a replica, where changes fire no triggers: %v", refusal), nil
 }
 
 func (s status) describe(log plan.KeyLog) string {
