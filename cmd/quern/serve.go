@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -68,7 +69,9 @@ func (a *app) serve(ctx context.Context, given serveFlags) error {
 		return err
 	}
 	generated := config.AdminKey == ""
-	if generated {
+	if generated && printsToJournal() {
+		return invalid("set %s: a key that the server makes is printed, and would stay in systemd's journal", adminKeyVariable)
+	} else if generated {
 		config.AdminKey = rand.Text()
 	}
 	listener, err := net.Listen("tcp", given.listen)
@@ -99,6 +102,12 @@ func (a *app) serve(ctx context.Context, given serveFlags) error {
 		a.out.Printf("Admin key: %s\nSign in with %s#key=%[1]s\nSet %[3]s to keep one key across restarts.\n", config.AdminKey, link.String(), adminKeyVariable)
 	}
 	return server.Serve(ctx, listener)
+}
+
+// printsToJournal reports whether standard output is the stream that systemd has named by its device and inode.
+func printsToJournal() bool {
+	var out syscall.Stat_t
+	return syscall.Fstat(syscall.Stdout, &out) == nil && os.Getenv("JOURNAL_STREAM") == fmt.Sprint(out.Dev, ":", out.Ino)
 }
 
 func (a *app) serverConfig(given serveFlags) (config web.Config, err error) {

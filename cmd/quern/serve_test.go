@@ -4,8 +4,11 @@ package main
 
 import (
 	"bufio"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -69,5 +72,22 @@ func TestServeRefusesBadFlags(t *testing.T) {
 		if said, _ := serve.CombinedOutput(); serve.ProcessState.ExitCode() != exitInvalid || !strings.Contains(string(said), want) {
 			t.Errorf("%s ended with %v: %s", flags, serve.ProcessState, said)
 		}
+	}
+}
+
+func TestServePrintsNoKeyIntoTheJournal(t *testing.T) {
+	dir := t.TempDir()
+	journal, err := os.Create(filepath.Join(dir, "journal"))
+	var stream syscall.Stat_t
+	if err := errors.Join(err, atomicfile.Write(filepath.Join(dir, "quern.yaml"), nil), syscall.Stat(filepath.Join(dir, "journal"), &stream)); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = journal.Close() }()
+	var said strings.Builder
+	serve := quernIn(t, dir, "serve", "--listen", "127.0.0.1:0")
+	serve.Env, serve.Stdout, serve.Stderr = append(serve.Environ(), fmt.Sprint("JOURNAL_STREAM=", stream.Dev, ":", stream.Ino), adminKeyVariable+"="), journal, &said
+	_ = serve.Run()
+	if serve.ProcessState.ExitCode() != exitInvalid || !strings.Contains(said.String(), "set "+adminKeyVariable) {
+		t.Errorf("it ended with %v: %s", serve.ProcessState, &said)
 	}
 }

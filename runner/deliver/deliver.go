@@ -69,6 +69,8 @@ type receipt struct {
 	// Rows is a digest of the query that was exported, and of the transactions that had last written its table.
 	Rows    string         `json:"rows"`
 	Content export.Content `json:"content"`
+	// Environment is the one that wrote it.
+	Environment string `json:"environment,omitempty"`
 }
 
 func (d delivery) write(ctx context.Context, unchanged bool) error {
@@ -100,6 +102,9 @@ func (d delivery) write(ctx context.Context, unchanged bool) error {
 	file := filepath.Join(project.Dir, ".quern", "exports", dialects.Digest(path)+".json")
 	last, holds := readReceipt(file), destination.Content(ctx)
 	if holds.Version != "" && holds.Version == last.Content.Version {
+		if last.Environment != "" && last.Environment != project.Environment {
+			return fmt.Errorf("%s holds the rows of the environment %s; give each a path of its own with a ${VARIABLE}, or remove the file", shown, last.Environment)
+		}
 		if unchanged && last.Rows == rows {
 			return nil
 		}
@@ -113,8 +118,8 @@ func (d delivery) write(ctx context.Context, unchanged bool) error {
 	})
 	finish(written.Rows, err)
 	if err == nil {
-		content, _ := json.Marshal(receipt{rows, written.Content}) // plain strings cannot fail
-		_ = atomicfile.Write(file, content)                        // the project's folder may be read-only
+		content, _ := json.Marshal(receipt{rows, written.Content, project.Environment}) // plain strings cannot fail
+		_ = atomicfile.Write(file, content)                                             // the project's folder may be read-only
 	}
 	return err
 }
