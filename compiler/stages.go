@@ -34,6 +34,7 @@ func (c *Compiler) compile(dataset *spec.Dataset) (*compiled, error) {
 	u, rows := built.unit, built.bound.Rows
 	reportHookMistakes(u)
 	source.RefuseMissingKeys(u, built.sources.Inputs, rows)
+	source.RefuseMasked(u, built.sources.Inputs, rows)
 	// Over a source that was not found, or is not fetched yet, there are no columns to load.
 	noColumns := u.Fields.Open && (u.Mistaken() || len(rows.Columns) == 0)
 	if u.Err == nil && !noColumns {

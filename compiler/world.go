@@ -39,6 +39,9 @@ type (
 	Outdated         = source.Outdated
 )
 
+// ErrNoContent is what a World's Files gives for an API that has answered without a body.
+var ErrNoContent = source.ErrNoContent
+
 // DocumentKey is the field that identifies a document of a collection.
 const DocumentKey = source.DocumentKey
 

@@ -19,6 +19,10 @@ type Administration struct {
 	// With HidesGrants, it may leave out those of other users.
 	ShowGrants  string
 	HidesGrants bool
+	// ListGrants gives what a rename may have to grant again: the privilege, the column or NULL, the grantee, and YES if that may pass it on.
+	// GrantsStayWithName is true where a table or a column does not take its grants along to a new name.
+	ListGrants         string
+	GrantsStayWithName bool
 	// Comment returns the statement that sets a comment. It is empty if the engine has none there.
 	Comment func(d *Dialect, comment Comment) string
 }
@@ -56,13 +60,17 @@ func CommentOn(d *Dialect, comment Comment) string {
 	return "COMMENT ON " + comment.Kind() + " " + table + " IS " + text
 }
 
-// Granting fills Grant or Revoke. The privilege is a keyword.
-func (d *Dialect) Granting(template string, table *types.Table, privilege, grantee string) string {
+// Granting fills Grant or Revoke. The privilege is a keyword, and holds for the whole table unless a column is named.
+func (d *Dialect) Granting(template string, table *types.Table, privilege, grantee string, columns ...string) string {
+	privilege = strings.ToUpper(privilege)
+	for _, column := range columns {
+		privilege += " (" + d.Quote(column) + ")"
+	}
 	spelled := d.Quote(grantee)
 	if d.Grantee != nil {
 		spelled = d.Grantee(d, grantee)
 	}
-	return fillNamed(template, "{privilege}", strings.ToUpper(privilege), "{kind}", kindOf(table.View),
+	return fillNamed(template, "{privilege}", privilege, "{kind}", kindOf(table.View),
 		"{table}", d.TableName(tree.Table{Name: table.Name}), "{grantee}", spelled)
 }
 

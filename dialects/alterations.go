@@ -24,12 +24,18 @@ type Alterations struct {
 	// IndexesBlockAlter is true where a table with an index cannot always be renamed, or have a column changed.
 	IndexesBlockAlter bool
 
+	// ListViews gives the schema, the name and the text of every view, where a change to a table can break one.
+	// The text is the query, or the whole CREATE VIEW.
+	ListViews string
+
 	// The rest are queries about the table or view {name} in schema {schema}, both as literals.
 
 	// ViewHead gives what to use for CreateView, so that the view keeps its options. No row means that CreateView will do.
 	ViewHead string
 	// Protections gives a row that describes what guards its values, if Quern could not put that on a replacement at once.
 	Protections string
+	// ShowUnprotectedView is ShowView for an engine that has those. It gives NULL for a view with any, whose rows its query does not explain.
+	ShowUnprotectedView string
 	// Annotations gives the statements that restore its grants and comments on a new {kind} of the same name, in order:
 	// the column that each is about or NULL, and its SQL.
 	Annotations string
@@ -40,6 +46,9 @@ type Alterations struct {
 	// the column or NULL, a description, and for a view its schema, its name and the statement that leaves it reading nothing.
 	Dependents string
 }
+
+// StandardListViews is ListViews where information_schema has the whole text.
+const StandardListViews = "SELECT table_schema, table_name, view_definition FROM information_schema.views"
 
 func standardAlterations() Alterations {
 	return Alterations{

@@ -27,6 +27,8 @@ type countedAccount struct {
 	tables  []string
 	records map[string][]string
 	tokens  map[string]int
+	// protected is a table that has a policy, and so no token.
+	protected string
 	// rows is how many each table claims to have.
 	rows int
 }
@@ -66,7 +68,11 @@ func (a *countedAccount) answer(_ context.Context, statement snowflaketest.State
 		rows = slices.Collect(maps.Values(a.records))
 	case askedToken.MatchString(sql):
 		for _, asked := range askedToken.FindAllStringSubmatch(sql, -1) {
-			rows = append(rows, []string{asked[1], fmt.Sprint(a.tokens[asked[2]]), fmt.Sprint(a.rows)})
+			token := fmt.Sprint(a.tokens[asked[2]])
+			if asked[2] == a.protected {
+				token = "NULL"
+			}
+			rows = append(rows, []string{asked[1], token, fmt.Sprint(a.rows)})
 		}
 	case askedChecksum.MatchString(sql):
 		for _, asked := range askedChecksum.FindAllStringSubmatch(sql, -1) {
@@ -88,6 +94,12 @@ func (a *countedAccount) change(table string) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.tokens[table]++
+}
+
+func (a *countedAccount) protect(table string) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.protected = table
 }
 
 // wantRun runs the space, which must load just some datasets. It fails past a number of statements, on all sessions together.

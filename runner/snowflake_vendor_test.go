@@ -261,6 +261,7 @@ func TestSnowflakeWaitsToSeeTheOtherSessionsDDL(t *testing.T) {
 	stale.Store(2)
 	a := newScriptedAccount(t, []string{"PUBLIC.SRC: ID NUMBER"}, func(_ context.Context, s snowflaketest.Statement) *snowflaketest.Reply {
 		switch main := s.Session == 1; {
+		case askedToken.MatchString(s.SQL):
 		case strings.Contains(s.SQL, "GET_DDL") && main && stale.Add(-1) >= 0, strings.HasPrefix(s.SQL, "INSERT INTO PUBLIC.COPY") && stale.Load() > 0:
 			return snowflaketest.Missing("PUBLIC.COPY")
 		case strings.Contains(s.SQL, "GET_DDL"):

@@ -33,6 +33,10 @@ func (a *caseAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body := reply.(string)
+	if strings.TrimSpace(body) == "204" {
+		w.WriteHeader(http.StatusNoContent)
+		return
+	}
 	if rest, linked := strings.CutPrefix(body, "Link: "); linked {
 		var link string
 		link, body, _ = strings.Cut(rest, "\n")

@@ -70,7 +70,7 @@ func readView(s *session, table *types.Table) (view *source.View, sql, whyNot st
 func viewQuery(s *session, view *types.Table) string {
 	name := view.Name
 	name.Schema = cmp.Or(name.Schema, s.Connection.Home())
-	return s.Dialect.About(s.Dialect.ShowView, name)
+	return s.Dialect.About(cmp.Or(s.Dialect.ShowUnprotectedView, s.Dialect.ShowView), name)
 }
 
 func (d *derivation) since(last plan.Cursor) answer {

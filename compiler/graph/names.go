@@ -15,10 +15,25 @@ func targetsOf(dataset *spec.Dataset) []spec.Target {
 	if dataset.Rejects.IsSet() {
 		targets = append(targets, RejectsTarget(dataset))
 	}
+	var writes []spec.Write
 	for source := range dataset.Sources() {
-		targets = appendWrites(targets, source.Steps)
+		writes = appendWrites(writes, source.Steps)
 	}
-	return appendWrites(targets, dataset.Steps)
+	for _, write := range appendWrites(writes, dataset.Steps) {
+		targets = append(targets, write.Target)
+	}
+	return targets
+}
+
+// TablesWithFields returns the tables whose columns are named after a dataset's fields: its own, and those of its write steps without a map.
+func (g *Graph) TablesWithFields(dataset *spec.Dataset, home string) []types.TableName {
+	tables := []types.TableName{g.Resolve(OwnTable(dataset), home)}
+	for _, write := range appendWrites(nil, dataset.Steps) {
+		if write.Map == nil {
+			tables = append(tables, g.Resolve(WrittenName(dataset.Space, write.Target.Table), home))
+		}
+	}
+	return tables
 }
 
 // RejectsTarget returns the table for a dataset's rejected rows.
@@ -26,21 +41,21 @@ func RejectsTarget(dataset *spec.Dataset) spec.Target {
 	return spec.Target{Table: dataset.Rejects, Option: spec.Delete}
 }
 
-func appendWrites(targets []spec.Target, steps []spec.Step) []spec.Target {
+func appendWrites(writes []spec.Write, steps []spec.Step) []spec.Write {
 	for _, step := range steps {
 		if !step.Enabled {
 			continue
 		}
 		switch action := step.Action.(type) {
 		case spec.Write:
-			targets = append(targets, action.Target)
+			writes = append(writes, action)
 		case spec.Copy:
-			targets = appendWrites(targets, action.Steps)
+			writes = appendWrites(writes, action.Steps)
 		case spec.If:
-			targets = appendWrites(appendWrites(targets, action.Then), action.Else)
+			writes = appendWrites(appendWrites(writes, action.Then), action.Else)
 		}
 	}
-	return targets
+	return writes
 }
 
 // SplitName reads name, schema.name or database.schema.name, with or without SQL's quotes.

@@ -79,3 +79,21 @@ func sorted[T comparable](listed []T, needs func(T) []T, describe func(cycle []T
 	}
 	return ordered, mistakes
 }
+
+// HappensToFollow reports whether a dataset runs after another, although nothing keeps it from running first.
+func (g *Graph) HappensToFollow(dataset, other *spec.Dataset) bool {
+	if !dataset.Enabled || reaches(dataset, other, g.Upstream) {
+		return false
+	}
+	if dataset.Space == other.Space {
+		ordered, _ := g.Order(dataset.Space.Datasets)
+		return slices.Index(ordered, dataset) > slices.Index(ordered, other)
+	}
+	var all []*spec.Dataset
+	for _, space := range g.Project.Spaces {
+		all = append(all, space.Datasets...)
+	}
+	ordered, needs, _ := g.SpaceOrder(all)
+	return slices.Index(ordered, dataset.Space) > slices.Index(ordered, other.Space) &&
+		!reaches(dataset.Space, other.Space, func(space *spec.Space) []*spec.Space { return needs[space] })
+}

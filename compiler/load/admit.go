@@ -27,11 +27,8 @@ func admit(d *dialects.Dialect, mistakes *diag.List, dataset diag.Pos, load Load
 			mistake.WithHint("convert it with %s", sql)
 		}
 	}
-	// Without their ends, all stored versions would seem current.
-	if _, to, _ := load.Target.History.Columns(); load.Target.Option == spec.History && load.Record.Option == string(spec.History) &&
-		load.Existing != nil && !hasColumn(load.Existing, to) {
-		mistakes.Add(load.Target.Table.Pos, "the history %s has no column %s for the ends of its versions", load.Table, to).
-			WithHint("name the column that it has in valid_to, or rename that column yourself")
+	if load.Existing != nil {
+		admitColumns(mistakes, load)
 	}
 	names := rel.Names{}
 	for _, name := range slices.Concat(columnNames(load.Rows.Columns), addedColumns(load.Target)) {
@@ -46,6 +43,26 @@ func admit(d *dialects.Dialect, mistakes *diag.List, dataset diag.Pos, load Load
 		mistakes.Add(dataset, "%s would have %d columns, and %s allows %d", load.Table, len(names), d.Server.Product, d.MaxColumns)
 	}
 	return len(*mistakes) == known
+}
+
+// admitColumns reports the columns of a table that exists whose stored values a load needs, and cannot read.
+func admitColumns(mistakes *diag.List, load Load) {
+	for _, column := range load.Existing.Columns {
+		if column.Masked {
+			mistakes.Add(load.Target.Table.Pos, "%s.%s is masked for this user, so a load could write the masked values back", load.Table, column.Name).
+				WithHint("grant the user UNMASK")
+		}
+	}
+	if load.Target.Option != spec.History || load.Record.Option != string(spec.History) {
+		return
+	}
+	from, to, _ := load.Target.History.Columns()
+	for _, bound := range []struct{ column, meaning, key string }{{from, "starts", "valid_from"}, {to, "ends", "valid_to"}} {
+		if !hasColumn(load.Existing, bound.column) {
+			mistakes.Add(load.Target.Table.Pos, "the history %s has no column %s for the %s of its versions", load.Table, bound.column, bound.meaning).
+				WithHint("name the column that it has in %s, or rename that column yourself", bound.key)
+		}
+	}
 }
 
 // switchesKind reports whether a table must become a view, or a view a table.

@@ -3,7 +3,10 @@ package load
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/quern-dev/quern/compiler/diag"
+	"github.com/quern-dev/quern/compiler/native"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/dialects"
 	"github.com/quern-dev/quern/dialects/tree"
@@ -70,6 +73,7 @@ type Change string
 const (
 	Altered Change = "changed"
 	Dropped Change = "dropped"
+	Renamed Change = "renamed"
 )
 
 // Detach readies a column for a change, or with an empty name the whole table. Quern's own views stop reading it,
@@ -89,6 +93,20 @@ func (s *Script) Detach(table *types.Table, column string, change Change) bool {
 		default:
 			s.Mistakes.Add(s.Pos, "%s must be %s, but %s depends on it", what, change, other.description).
 				WithHint("Quern drops nothing of someone else's. Drop that and run again, or keep the field and its type as they were")
+			return false
+		}
+	}
+	return true
+}
+
+// Spares is for engines that would let a change break a view. It reports whether no view of someone else's reads a column,
+// or with an empty name the table. Otherwise it adds a mistake.
+func (c *Catalog) Spares(mistakes *diag.List, pos diag.Pos, table types.TableName, column string, change Change) bool {
+	for _, row := range c.query("find the views that a change could break", c.Dialect.ListViews) {
+		name, what := types.TableName{Schema: row[0].Text, Name: row[1].Text}, strings.TrimSuffix(table.String()+"."+column, ".")
+		if native.ReadStored(c.Dialect, name, row[2].Text).Reads(table, column) && !c.IsOwnView(name) {
+			mistakes.Add(pos, "%s must be %s, but the view %s depends on it", what, change, name).
+				WithHint("Quern breaks nothing of someone else's. Change or drop that view, and run again")
 			return false
 		}
 	}

@@ -14,6 +14,8 @@ import (
 type Following struct {
 	// Edited is true when the user has changed what decides the columns, and Renamed when this run has renamed the table or a column.
 	Edited, Renamed bool
+	// FormerView is the old name of a renamed view that is made anew, and whose options the new one must get.
+	FormerView types.TableName
 	// LeftSource reports whether a column has gone because the data lacks it, and not because the user removed it.
 	LeftSource func(column string) bool
 	// Typing says where the type of the rows' column at a position comes from.
@@ -59,7 +61,7 @@ func retireColumns(e *editor, load Load, previous *plan.Record, removed []types.
 			s.Note("%s has left the source, so %s.%[1]s is emptied", column.Name, load.Table)
 			e.retire(column)
 			emptied = append(emptied, column)
-		case s.Detach(load.Existing, column.Name, Dropped):
+		case s.Detach(load.Existing, column.Name, Dropped) && s.Catalog.Spares(s.Mistakes, s.Pos, load.Table, column.Name, Dropped):
 			s.Note("%s.%s is dropped, because its field has been removed", load.Table, column.Name)
 			e.drop(column)
 		}

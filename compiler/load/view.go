@@ -27,8 +27,13 @@ func defineView(s *Script, table tree.Table, load Load) *types.Table {
 	s.Queries = append(s.Queries, query)
 	switch {
 	case load.Existing == nil:
+		headed := *d
+		if following := load.Following; following != nil && following.FormerView.Name != "" {
+			refuseProtected(s, following.FormerView)
+			headed.CreateView = s.Catalog.viewHead(following.FormerView)
+		}
 		undo := plan.Undo{SQL: d.OnTable(d.DropView, table), Creates: true, View: true}
-		s.Define("define the view", load.Table, s.spelled(d.CreateViewAs(table, query)), undo)
+		s.Define("define the view", load.Table, s.spelled(headed.CreateViewAs(table, query)), undo)
 	case !load.ViewIsCurrent: // replacing a current one would only make its readers wait
 		replaceView(s, table, load.Existing, view, query)
 	}
@@ -38,6 +43,7 @@ func defineView(s *Script, table tree.Table, load Load) *types.Table {
 // replaceView gives a view a new query, and keeps its options, grants and comments.
 func replaceView(s *Script, table tree.Table, old, view *types.Table, query *tree.Query) {
 	refuseProtected(s, table.Name)
+	spareReaders(s, old, view)
 	d := *s.Dialect
 	onlyGains := len(old.Columns) <= len(view.Columns) && slices.EqualFunc(old.Columns, view.Columns[:len(old.Columns)], func(a, b types.Column) bool {
 		return a.Name == b.Name && d.TypeName(a.Type) == d.TypeName(b.Type)
@@ -53,6 +59,15 @@ func replaceView(s *Script, table tree.Table, old, view *types.Table, query *tre
 	}
 	s.Define("define the view", table.Name, s.spelled(d.CreateViewAs(table, query)), s.Catalog.restoreView(table, d.CreateView))
 	s.Statements = append(s.Statements, annotations...)
+}
+
+// spareReaders keeps a table or view from being replaced by one that lacks a column which someone else's view reads.
+func spareReaders(s *Script, old, replacement *types.Table) {
+	for _, column := range old.Columns {
+		if !hasColumn(replacement, column.Name) && !s.Catalog.Spares(s.Mistakes, s.Pos, old.Name, column.Name, Dropped) {
+			return
+		}
+	}
 }
 
 // refuseProtected keeps a table or view from being replaced by one that would show what its policies hide.
@@ -72,6 +87,7 @@ func dropOtherKind(s *Script, table tree.Table, load Load) []plan.Statement {
 	for _, column := range load.Rows.Columns {
 		replacement.Columns = append(replacement.Columns, types.Column{Name: column.Name})
 	}
+	spareReaders(s, old, replacement)
 	annotations := s.Catalog.annotations(load.Table, replacement)
 	switch {
 	case old.View:

@@ -147,6 +147,8 @@ type Feed struct {
 	RowsBefore int64
 	// Query runs on Connection.
 	Connection, Query string
+	// ToMicroseconds names the columns whose times are to lose any finer digits. In any other, those fail the copy.
+	ToMicroseconds []string
 	// Texts runs in the warehouse, and each text is loaded with its analysis.
 	Texts string
 }

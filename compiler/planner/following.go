@@ -26,7 +26,7 @@ func (p *planner) following(at schemas.Target, rows *rel.Frame) *load.Following 
 	}
 	last := at.Record.Shape
 	following := &load.Following{
-		Edited: last != "" && last != p.unit.Dataset.Shape, Renamed: p.unit.Succession.Renamed,
+		Edited: last != "" && last != p.unit.Dataset.Shape, Renamed: p.unit.Succession.Renamed, FormerView: p.unit.Succession.FormerView,
 		Typing:     func(position int) load.Typing { return p.guesses.Typing(rows, rows.Columns[position]) },
 		LeftSource: func(column string) bool { return last == p.unit.Dataset.Shape || p.lostFromStar(column) },
 	}

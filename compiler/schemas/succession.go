@@ -23,6 +23,8 @@ type Succession struct {
 	Saved, Forgotten []*plan.Record
 	// Renamed is true when the dataset's own table, or a column of it, has another name than at the last run.
 	Renamed bool
+	// FormerView is the old name of a view that is not renamed, but made anew.
+	FormerView types.TableName
 	// Pushed is the table of pushed rows, while it still has a former name.
 	Pushed   *types.Table
 	Mistakes diag.List
@@ -56,6 +58,8 @@ type successor struct {
 	dataset    *spec.Dataset
 	catalog    *load.Catalog
 	renaming   Renaming
+	// moves has an entry for each table that gets another name, or whose columns do.
+	moves []*load.Move
 }
 
 func (s *successor) run() error {
@@ -76,7 +80,25 @@ func (s *successor) run() error {
 			}
 		}
 	}
-	return s.renameColumns(own.Name)
+	for _, table := range s.graph.TablesWithFields(s.dataset, s.connection.Home()) {
+		if err := s.renameColumns(table); err != nil {
+			return err
+		}
+	}
+	for _, move := range s.moves {
+		s.Statements = append(s.Statements, s.catalog.MoveGrants(move)...)
+	}
+	return nil
+}
+
+// moveOf returns the entry of moves for a record's table, under its new name.
+func (s *successor) moveOf(record *plan.Record) *load.Move {
+	if i := slices.IndexFunc(s.moves, func(move *load.Move) bool { return move.To == record.Table }); i >= 0 {
+		return s.moves[i]
+	}
+	move := &load.Move{From: record.Table, To: record.Table, Columns: map[string]string{}, Declared: record.Grants}
+	s.moves = append(s.moves, move)
+	return move
 }
 
 // formerIDs returns the names under which the dataset's state may be recorded.
@@ -183,7 +205,10 @@ func (s *successor) take(from *Cache, record *plan.Record, name types.TableName)
 	from.forget(record)
 	to.remember(&taken)
 	s.Saved, s.Forgotten = append(s.Saved, &taken), append(s.Forgotten, record)
-	s.Renamed = s.Renamed || name != record.Table && !plan.IsOwnName(name.Name)
+	if name != record.Table && !plan.IsOwnName(name.Name) {
+		move := s.moveOf(&taken)
+		s.Renamed, move.From, move.View = true, record.Table, table != nil && table.View
+	}
 	return nil
 }
 
@@ -201,7 +226,11 @@ func (s *successor) pos() diag.Pos {
 
 func (s *successor) move(from, to *Cache, table *types.Table, name types.TableName) bool {
 	dialect, moved := s.connection.Dialect, *table
+	if !s.catalog.Spares(&s.Mistakes, s.pos(), table.Name, "", load.Renamed) {
+		return false
+	}
 	if table.View && !dialect.TransactionalDDL { // its old query could not be restored under either name
+		s.FormerView = table.Name
 		s.Statements = append(s.Statements, load.DropViewLater(dialect, table.Name))
 		return true
 	}
@@ -251,7 +280,7 @@ func (s *successor) renameColumns(target types.TableName) error {
 	if err != nil || existing == nil || existing.View {
 		return err
 	}
-	table, record := *existing, in.Record(existing.Name, s.dataset.ID())
+	table, record, renamed := *existing, in.Record(existing.Name, s.dataset.ID()), false
 	for _, field := range s.dataset.Fields {
 		from, to := load.FindColumn(table.Columns, rel.Unquoted(field.Was.Value)), load.FindColumn(table.Columns, rel.Unquoted(field.Name.Value))
 		name := s.connection.Dialect.Fold(rel.Unquoted(field.Name.Value))
@@ -264,15 +293,16 @@ func (s *successor) renameColumns(target types.TableName) error {
 		case !record.Owner && !slices.Contains(record.Added, table.Columns[max(from, 0)].Name) && from >= 0:
 			s.Mistakes.Add(field.Was.Pos, "Quern did not create %s.%s, so it does not rename it", table.Name, table.Columns[from].Name).
 				WithHint("rename the column yourself")
-		case from >= 0:
+		case from >= 0 && s.catalog.Spares(&s.Mistakes, field.Was.Pos, table.Name, table.Columns[from].Name, load.Renamed):
 			s.dropBlockingIndexes(&table)
 			s.Statements = append(s.Statements, load.RenameColumn(s.connection.Dialect, table.Name, table.Columns[from].Name, name))
 			table = table.WithColumnRenamed(table.Columns[from].Name, name)
 		}
 		record.RenameColumn(rel.Unquoted(field.Was.Value), name)
-		record.Checks, s.Renamed = "", true
+		s.moveOf(record).Columns[strings.ToLower(rel.Unquoted(field.Was.Value))] = name
+		record.Checks, s.Renamed, renamed = "", true, true
 	}
-	if s.renaming != RenameNever && s.Renamed {
+	if s.renaming != RenameNever && renamed {
 		s.standIn(existing, &table)
 		in.put(&table)
 		in.remember(record)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -66,6 +67,41 @@ func refuseDamage(u *unit.Unit, source *spec.Source, known []types.Column, old m
 		case file.HasHeader && len(changed) < all && required > 0:
 			u.Fail(source.Pos, "%s has %s where the other files have %s; was a column renamed?", name, listSome(gained), lacks).
 				WithHint("correct the header; %s", hint)
+		}
+	}
+}
+
+// refuseNoContent returns an error if a reply without a body would remove the rows that the last one had.
+func refuseNoContent(u *unit.Unit, hadRows bool) error {
+	target := u.Dataset.Target
+	keeps := slices.Contains([]spec.Option{spec.Append, spec.AppendNew, spec.AppendUpdate}, target.Option) ||
+		target.Option == spec.History && target.History.KeepsMissing || u.Dataset.Partition != nil || u.Dataset.PartitionValues != nil
+	if keeps || !hadRows || u.Options.FullRefresh || !u.Options.Followed {
+		return nil
+	}
+	return fmt.Errorf("%w, and the last had rows, which would all be removed; if the source is really empty, run once with --full-refresh", ErrNoContent)
+}
+
+// RefuseMasked reports the columns that some rows are worked out from, and that their server masks for Quern's user.
+func RefuseMasked(u *unit.Unit, inputs []*Input, rows *rel.Frame) {
+	for _, in := range inputs {
+		table := in.Table
+		if remote := in.Remote(); remote != nil {
+			table = remote.found.table
+		}
+		if table == nil || !u.CanAsk() || !slices.ContainsFunc(table.Columns, func(column types.Column) bool { return column.Masked }) {
+			continue
+		}
+		usage := u.Dialect.UsageOf(rows.Select())
+		for i, column := range table.Columns {
+			read := usage.Reads(table.Name, column.Name)
+			if in.Landing != nil {
+				read = in.Remote().isRead(usage, i)
+			}
+			if column.Masked && read {
+				u.Fail(in.Source.Pos, "%s.%s is masked for this user, so its real values cannot be read", table.Name, column.Name).
+					WithHint("grant the user UNMASK, or leave the column out; to load the masked values, select them in a sql source")
+			}
 		}
 	}
 }

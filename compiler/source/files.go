@@ -23,9 +23,12 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 		return s.Unknown()
 	}
 	reading := readingOf(source)
-	var shape []types.Column
-	if l.Existing != nil && l.Record.Definition == reading && !s.unit.Options.FullRefresh {
-		shape = decodeShape(l.Record.Discovered[shapeKey])
+	var shape, lastShape []types.Column
+	if l.Existing != nil && l.Record.Definition == reading {
+		lastShape = decodeShape(l.Record.Discovered[shapeKey])
+	}
+	if !s.unit.Options.FullRefresh {
+		shape = lastShape
 	}
 	old := l.Record.Files
 	var all, changed []File
@@ -42,7 +45,9 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 	default:
 		var err error
 		all, err = s.files.Files(source)
-		if shape != nil && errors.As(err, new(ReplyError)) {
+		if errors.Is(err, ErrNoContent) {
+			err = refuseNoContent(s.unit, len(old) > 0)
+		} else if shape != nil && errors.As(err, new(ReplyError)) {
 			err = fmt.Errorf("%w; rows with %s were expected", err, listSome(types.ColumnNames(shape)))
 		}
 		if s.unit.Failed(err, source.Pos) {
@@ -61,6 +66,9 @@ func (s *Set) readFiles(in *Input, source *spec.Source) *rel.Frame {
 		l.current = shape != nil && maps.Equal(old, l.Record.Files)
 		if !l.current {
 			known := shape
+			if len(all) == 0 { // there is nothing else to take the columns from
+				known = lastShape
+			}
 			var contents []FileContents
 			if known != nil && source.Sync.Mode == spec.SyncFiles {
 				part = fitPart(s.files, source, known, changed, len(old)+len(changed) == len(all))

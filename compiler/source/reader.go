@@ -1,6 +1,8 @@
 package source
 
 import (
+	"errors"
+
 	"github.com/quern-dev/quern/compiler/spec"
 	"github.com/quern-dev/quern/dialects/types"
 )
@@ -32,6 +34,9 @@ type FileComparer interface {
 type ReplyError struct{ Cause error }
 
 func (e ReplyError) Error() string { return e.Cause.Error() }
+
+// ErrNoContent is what Files gives for an API that has answered without a body. That does not prove that it has no rows.
+var ErrNoContent = errors.New("the reply has status 204 and no content")
 
 // NoRowsError means that a source, such as an empty JSON array, has no rows and so shows no columns.
 // Those of the last run then stand.

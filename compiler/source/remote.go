@@ -188,7 +188,7 @@ func (r *Remote) pushdown() pushdown {
 
 func (r *Remote) feedOf(rows *rel.Frame) (*plan.Feed, error) {
 	sql, err := r.found.connection.Dialect.Select(rows.Select())
-	return &plan.Feed{Connection: r.found.connection.Name, Query: sql}, schemas.Refuse(err)
+	return &plan.Feed{Connection: r.found.connection.Name, Query: sql, ToMicroseconds: r.toMicroseconds()}, schemas.Refuse(err)
 }
 
 // scan returns the source as it stands, over fields of its own dialect.
@@ -226,7 +226,7 @@ func (r *Remote) feed(columns []types.Column, scratch bool) (*plan.Feed, error) 
 	}
 	connection, rows := r.found.connection, r.rows(columns)
 	sql, err := connection.ServerDialect().Select(connection.LowerForServer(rows.Output(rows.Items()...)))
-	return &plan.Feed{Connection: connection.Name, Query: sql}, schemas.Refuse(err)
+	return &plan.Feed{Connection: connection.Name, Query: sql, ToMicroseconds: r.toMicroseconds()}, schemas.Refuse(err)
 }
 
 // prepare notes what the copy will hold and reads its next watermark or its key log.

@@ -58,9 +58,8 @@ func travelForm(from, to types.Type, source, warehouse *dialects.Dialect) (func(
 	castTo := func(t types.Type) func(*tree.Expr) *tree.Expr {
 		return func(value *tree.Expr) *tree.Expr { return value.To(t) }
 	}
-	hasClock := from.Kind == types.Time || from.Kind == types.Timestamp || from.Kind == types.TimestampTZ
 	switch {
-	case to.Kind == types.Text && (from.Kind == types.Decimal || from.Kind == types.Date || hasClock):
+	case to.Kind == types.Text && (from.Kind == types.Decimal || from.Kind == types.Date || hasClock(from)):
 		return func(value *tree.Expr) *tree.Expr { return value }, tree.TextType // a driver gives the canonical text
 	case to.Kind == types.Text && from.Kind == types.Float && source.NonFiniteFloats:
 		return expr.ToText, tree.TextType
@@ -73,9 +72,9 @@ func travelForm(from, to types.Type, source, warehouse *dialects.Dialect) (func(
 	case from.Kind == types.Boolean && to.Kind.IsNumber(): // the column may hold any small number
 		small := types.Type{Kind: types.Integer, Bits: 32}
 		return castTo(small), small
-	case hasClock && source.Nanoseconds && to.Kind == from.Kind:
-		return castTo(to), to
-	case hasClock && source.Nanoseconds && to.Kind == types.Date && from.Kind != types.Time:
+	case hasClock(from) && source.Nanoseconds && to.Kind == from.Kind: // the copy drops the digits, since a cast may keep or round them
+		return func(value *tree.Expr) *tree.Expr { return value }, to
+	case hasClock(from) && source.Nanoseconds && to.Kind == types.Date && from.Kind != types.Time:
 		return func(value *tree.Expr) *tree.Expr { return expr.Widen(value, to) }, to
 	}
 	return nil, types.Type{}
@@ -113,6 +112,27 @@ func DropRetyped(inputs []*Input, rows *rel.Frame) {
 			extra.replaces = !r.matchedBy(extra.position) && !usage.Reads(r.landing.Name, r.landing.columns[extra.position].Name)
 		}
 	}
+}
+
+// isRead reports whether a query reads one of the source's columns, as it is or retyped.
+func (r *Remote) isRead(usage *dialects.Usage, position int) bool {
+	return usage.Reads(r.landing.Name, r.landing.columns[position].Name) || slices.ContainsFunc(r.retyped, func(extra *retyped) bool {
+		return extra.position == position && usage.Reads(r.landing.Name, extra.landed.Name)
+	})
+}
+
+// toMicroseconds names the copy's columns for the times whose field has a type that drops any finer digits.
+func (r *Remote) toMicroseconds() (names []string) {
+	for _, extra := range r.retyped {
+		if hasClock(extra.landed.Type) {
+			names = append(names, r.landing.columns[extra.position].Name, extra.landed.Name)
+		}
+	}
+	return names
+}
+
+func hasClock(t types.Type) bool {
+	return t.Kind == types.Time || t.Kind == types.Timestamp || t.Kind == types.TimestampTZ
 }
 
 func remotesOf(inputs []*Input) (remotes []*Remote) {

@@ -231,6 +231,9 @@ func (t *Tables) open(connection *schemas.Connection, name types.TableName, writ
 	}
 	table = t.withPresentColumns(connection, table, pos)
 	found.table, found.records = table, at.Schema.RecordsOf(table.Name)
+	if table.View && writers == nil && len(found.records) == 0 {
+		found.records = lookBehind(u, connection, table, pos)
+	}
 	found.source = &tree.Source{Table: &tree.Table{Name: table.Name, AsIs: ownTarget}}
 	found.columns, found.title = at.Schema.Readable(table).Columns, strings.TrimPrefix(table.Name.String(), connection.Home()+".")
 	if connection == u.Connection {

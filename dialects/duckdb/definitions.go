@@ -33,6 +33,7 @@ FROM (
 func addDefinitions(d *dialects.Dialect) {
 	d.CastsViewColumns, d.ShowView = true, showView
 	d.ConvertColumn, d.Annotations, d.Rebuild = d.AlterType+" USING {using}", annotations, rebuild
+	d.ListViews = "SELECT schema_name, view_name, sql FROM duckdb_views() WHERE database_name = current_database() AND NOT internal"
 	d.Identity = identity
 	// A trigger would make MERGE fail, so only Quern's own updates move the date.
 	d.AmendedDate = func(*dialects.Dialect, tree.Table, string) dialects.Automatic {

@@ -12,8 +12,20 @@ const showGrants = `SELECT privilege_type, IF(bare, TRIM(TRAILING '@' FROM TRIM(
 FROM information_schema.table_privileges CROSS JOIN (SELECT TRUE AS bare UNION ALL SELECT FALSE) AS forms
 WHERE table_schema = {schema} AND table_name = {name}`
 
+// listGrants gives each grantee as user@host or, for a role on MariaDB, without a host.
+const listGrants = `SELECT privilege_type, column_name,
+  TRIM(TRAILING '@' FROM REPLACE(SUBSTRING(grantee, 2, CHAR_LENGTH(grantee) - 2), '''@''', '@')) AS grantee, is_grantable
+FROM (
+  SELECT privilege_type, NULL AS column_name, grantee, is_grantable FROM information_schema.table_privileges
+  WHERE table_schema = {schema} AND table_name = {name}
+  UNION ALL
+  SELECT privilege_type, column_name, grantee, is_grantable FROM information_schema.column_privileges
+  WHERE table_schema = {schema} AND table_name = {name}
+) AS granted`
+
 func (f flavour) addAdministration(d *dialects.Dialect) {
 	d.Administration = dialects.StandardAdministration()
+	d.ListGrants, d.GrantsStayWithName = listGrants, true
 	d.ShowGrants, d.HidesGrants, d.Grantee, d.Comment = showGrants, true, grantee, comment
 	if f.mariaDB { // or a misspelled name would become a user with no password
 		d.Grant = "SET STATEMENT sql_mode = 'NO_AUTO_CREATE_USER' FOR " + d.Grant

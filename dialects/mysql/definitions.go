@@ -13,6 +13,7 @@ func (f flavour) addDefinitions(d *dialects.Dialect) {
 	d.TableOptions = " COLLATE " + f.collation
 	d.DropTemporary = "DROP TEMPORARY TABLE IF EXISTS {table}"
 	d.ShowView = "SELECT view_definition FROM information_schema.views WHERE table_schema = {schema} AND table_name = {name}"
+	d.ListViews = dialects.StandardListViews + " WHERE table_schema <> 'sys'"
 	d.EnableRollback = "ALTER TABLE {table} ENGINE = InnoDB"
 	d.AlterType = "ALTER TABLE {table} MODIFY {column} {type}{attributes}"
 	d.DropIndex, d.IndexesBlockAlter = "DROP INDEX {name} ON {table}", false

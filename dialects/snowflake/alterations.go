@@ -13,7 +13,13 @@ WHERE table_schema = {schema} AND table_name = {name} AND is_secure = 'YES'`
 // protections reads the definition, since POLICY_REFERENCES leaves out the policies that the role may not apply. A tag may carry one.
 const protections = `SELECT 'a masking, row access or other policy, or a tag' AS protection
 FROM (SELECT GET_DDL('TABLE', '"' || REPLACE({schema}, '"', '""') || '"."' || REPLACE({name}, '"', '""') || '"') AS ddl) AS stored
-WHERE REGEXP_INSTR(ddl, '\\b(MASKING|ROW ACCESS|PROJECTION|AGGREGATION|JOIN|PRIVACY) POLICY |WITH TAG [(]') > 0`
+WHERE REGEXP_INSTR(ddl, ` + policyPattern + `) > 0`
+
+const policyPattern = `'\\b(MASKING|ROW ACCESS|PROJECTION|AGGREGATION|JOIN|PRIVACY) POLICY |WITH TAG [(]'`
+
+// namedGrants is for a view, which is made anew under its new name.
+const namedGrants = `SELECT privilege_type, NULL AS column_name, grantee, is_grantable FROM information_schema.table_privileges
+WHERE table_schema = {schema} AND table_name = {name} AND privilege_type IN ('SELECT', 'REFERENCES') AND granted_to = 'ROLE'`
 
 // asName spells, in SQL, a column's value as a name.
 func asName(column string) string { return `'"' || REPLACE(` + column + `, '"', '""') || '"'` }
@@ -47,4 +53,6 @@ func addAlterations(d *dialects.Dialect) {
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
 	d.DropTrigger, d.IndexesBlockAlter = "", false
 	d.ViewHead, d.Annotations, d.Protections = viewHead, annotations, protections
+	d.ShowUnprotectedView = "SELECT CASE WHEN NOT EXISTS (" + protections + ") THEN (" + showView + ") END AS query"
+	d.ListViews, d.ListGrants = dialects.StandardListViews, namedGrants
 }

@@ -6,7 +6,13 @@ func addAlterations(d *dialects.Dialect) {
 	d.RenameTable = "EXEC sys.sp_rename {table literal}, {name literal}"
 	d.RenameColumn = "EXEC sys.sp_rename {column literal}, {name literal}, N'COLUMN'"
 	d.MoveTable, d.DropColumn, d.Annotations = moveTable, dropColumn, annotations
+	d.ListViews = listViews
 }
+
+const listViews = `SELECT s.name AS schema_name, v.name AS view_name, m.definition
+FROM sys.views AS v WITH (NOLOCK)
+JOIN sys.schemas AS s WITH (NOLOCK) ON s.schema_id = v.schema_id
+JOIN sys.sql_modules AS m WITH (NOLOCK) ON m.object_id = v.object_id`
 
 // dropColumn first drops the column's default, whose name the server chose.
 const dropColumn = `DECLARE @drop NVARCHAR(MAX) = (SELECT N'ALTER TABLE ' + {table literal} + N' DROP CONSTRAINT ' + QUOTENAME(name)

@@ -32,7 +32,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.JoinsDistinct, d.MixesOrders, d.NestsSubqueries = false, false, false
 	d.SeeksNullKeys = f.since2022 // before that it takes a subquery, which a full join would run for each pair of rows
 	d.MaxColumns = 1024
-	d.NonFiniteFloats, d.Nanoseconds = false, false
+	d.NonFiniteFloats = false
 	d.Open, d.Close, d.Reserved, d.TemporaryPrefix = "[", "]", dialects.Words(reserved), "#"
 	d.NoBooleans, d.Top, d.WithLeads, d.FlatWith, d.Recursive = true, true, true, true, ""
 	d.NullsOrder = dialects.NullsLow

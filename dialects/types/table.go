@@ -25,6 +25,8 @@ type Column struct {
 	NotNull bool
 	// Identity marks an auto-number column, and Generated one that the database computes.
 	Identity, Generated bool
+	// Masked is true where the server gives the session other values than those that are stored.
+	Masked bool
 	// Attributes is the SQL that follows the type in the column's definition (NOT NULL, default, comment),
 	// for engines on which changing a type restates the whole column.
 	Attributes string

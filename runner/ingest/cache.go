@@ -36,6 +36,8 @@ type sourceFiles struct {
 	dir       string
 	temporary bool
 	files     []files.File
+	// noContent is true for a URL that has answered without a body.
+	noContent bool
 	// tables holds each inspection, with the files that it covered.
 	tables   []inspection
 	overlaps map[compiler.File]*compiler.Overlap

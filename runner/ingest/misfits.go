@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +16,9 @@ import (
 // checked passes on another connection's rows. It stops at a value that the warehouse cannot hold, and names its column,
 // which the engine's own error might not.
 func checked(feed *plan.Feed, warehouse *dialects.Dialect, rows types.Stream) types.Stream {
-	columns := slices.Clone(feed.Columns)
+	columns, clipped := slices.Clone(feed.Columns), make([]bool, len(feed.Columns))
 	for i, column := range columns {
+		clipped[i] = plan.HasName(feed.ToMicroseconds, column.Name)
 		if column.Type.Kind == types.Decimal {
 			columns[i].Type = warehouse.Stored(column.Type)
 		}
@@ -28,6 +30,9 @@ func checked(feed *plan.Feed, warehouse *dialects.Dialect, rows types.Stream) ty
 				if !row[i].Valid {
 					continue
 				}
+				if clipped[i] {
+					row[i].Text = finerDigits.ReplaceAllString(row[i].Text, "$1")
+				}
 				if fault := misfit(row[i].Text, &columns[i].Type, warehouse); fault != "" {
 					err = fmt.Errorf("%s %s", columns[i].Name, fault)
 				}
@@ -38,6 +43,9 @@ func checked(feed *plan.Feed, warehouse *dialects.Dialect, rows types.Stream) ty
 		}
 	}
 }
+
+// finerDigits matches a fraction of a second that has more than six digits.
+var finerDigits = regexp.MustCompile(`(\.\d{6})\d+`)
 
 // misfit says what is wrong with a value and what to do, or nothing. It quotes only values that give no secret away.
 func misfit(text string, t *types.Type, d *dialects.Dialect) string {

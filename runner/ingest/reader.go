@@ -96,7 +96,9 @@ func (r Reader) fetch(ctx context.Context, source *spec.Source) (_ *sourceFiles,
 	if err == nil {
 		err = errors.Join(rest.Fetch(ctx, request, file), file.Close())
 	}
-	if errors.Is(err, rest.ErrReported) {
+	if errors.Is(err, rest.ErrNoContent) {
+		found.noContent, err = true, nil
+	} else if errors.Is(err, rest.ErrReported) {
 		err = compiler.ReplyError{Cause: err}
 	}
 	if info, _ := os.Stat(filepath.Join(found.dir, responseFile)); err == nil && info != nil && info.Size() > 0 {
@@ -110,6 +112,9 @@ func (r Reader) Files(ctx context.Context, source *spec.Source) ([]compiler.File
 	found, err := r.find(ctx, source)
 	if err != nil {
 		return nil, err
+	}
+	if found.noContent {
+		return nil, compiler.ErrNoContent
 	}
 	listed := make([]compiler.File, len(found.files))
 	for i, file := range found.files {

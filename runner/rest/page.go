@@ -23,6 +23,8 @@ type page struct {
 	// link is the next page that the Link header gives. ends is true if the header, or the status, says that there is none.
 	link string
 	ends bool
+	// noContent is true for status 204.
+	noContent bool
 
 	rows int
 	// lone is true when an object stands where a list of rows could.

@@ -88,7 +88,7 @@ func TestPaging(t *testing.T) {
 		want        string
 	}{
 		"no content":           {replies: replies{"": linked + one, "p=2": "204"}, want: "1"},
-		"no content at all":    {replies: replies{"": "204"}},
+		"no content at all":    {replies: replies{"": "204"}, want: "error: status 204"},
 		"no results":           {replies: replies{"": `Link: <?p=2>; rel="next"; results="false"` + "\n" + one}, want: "1"},
 		"empty page repeats":   {replies: replies{"": linked + one, "p=2": linked + "[]"}, want: "1"},
 		"empty page on route":  {replies: replies{"": linked + "[]", "p=2": two}, want: "2"},

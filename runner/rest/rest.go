@@ -43,6 +43,9 @@ var defaultLimits = limits{
 	retry: backoff.Policy{Retries: 6, FirstWait: 500 * time.Millisecond, LongestWait: 5 * time.Minute},
 }
 
+// ErrNoContent means that the first page has status 204, which may stand for no rows or for no answer yet.
+var ErrNoContent = errors.New("status 204")
+
 // Fetch writes the rows of every page to w as JSON Lines, for up to 10,000 pages and 2 GiB. It fails on any sign of rows that it cannot reach.
 // A page is tried seven times if its failure may pass. After an error, what was written is incomplete.
 // Errors hold no header value, password or query string.
@@ -72,6 +75,8 @@ func fetch(ctx context.Context, request Request, w io.Writer, limit limits) erro
 		var next *url.URL
 		current, err := client.fetchPage(ctx, address, request, spool, out)
 		switch {
+		case current.noContent && number == 1:
+			err = ErrNoContent
 		case err == nil:
 			next, err = pages.next(address, current)
 		case errors.Is(err, errNotFound) && pages.mayBePastTheEnd():
@@ -97,7 +102,7 @@ func (c *client) fetchPage(ctx context.Context, address *url.URL, request Reques
 		return page{}, err
 	}
 	if response.StatusCode == http.StatusNoContent {
-		return page{ends: true}, nil
+		return page{ends: true, noContent: true}, nil
 	}
 	current := page{address: response.Request.URL, fields: headerFields(response.Header)}
 	current.link, current.ends = nextLink(response.Header)

@@ -51,11 +51,25 @@ func (s *session) TablesIn(ctx context.Context, database, schema string) ([]type
 		}
 		for _, name := range readings(schema) {
 			if slices.Contains(schemas, name) {
-				return s.tables(ctx, exact, name)
+				return s.foreignTables(ctx, exact, name)
 			}
 		}
 	}
 	return nil, nil
+}
+
+// foreignTables takes no table of a share for a plain one, since its provider's policies cannot be seen.
+func (s *session) foreignTables(ctx context.Context, database, schema string) ([]types.Table, error) {
+	databases, err := s.show(ctx, "DATABASES STARTS WITH "+base.EscapedLiteral(database))
+	if err != nil {
+		return nil, err
+	}
+	shared := slices.ContainsFunc(databases, func(row map[string]string) bool { return row["name"] == database && row["origin"] != "" })
+	tables, err := s.tables(ctx, database, schema)
+	for i := range tables {
+		tables[i].Plain = tables[i].Plain && !shared
+	}
+	return tables, err
 }
 
 func readings(name string) []string { return slices.Compact([]string{strings.ToUpper(name), name}) }

@@ -41,7 +41,7 @@ func TestValuesAreReadExactly(t *testing.T) {
 		{column{Type: "time", Scale: 6}, int64s, "36000000001", "10:00:00.000001"},
 		{column{Type: "time", Scale: 3}, arrow.PrimitiveTypes.Int32, "36000001", "10:00:00.001"},
 		{column{Type: "timestamp_ntz", Scale: 6}, int64s, "-1", "1969-12-31 23:59:59.999999"},
-		{column{Type: "time", Scale: 9}, int64s, "36000123456789", "10:00:00.123456"},
+		{column{Type: "time", Scale: 9}, int64s, "36000123456789", "10:00:00.123456789"},
 		{column{Type: "timestamp_ltz", Scale: 3}, int64s, "1500", "1970-01-01 00:00:01.5+00:00"},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
-	"time"
 
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/warehouse/base"
@@ -96,8 +95,6 @@ func resultColumn(column *sql.ColumnType) (types.Type, base.Encoder) {
 // usual converts what the driver makes of a value, above all in a JSON answer.
 func usual(value any, t types.Type) any {
 	switch value := value.(type) {
-	case time.Time:
-		return value.Truncate(time.Microsecond) // Snowflake has nine digits, and no other engine takes more than six
 	case big.Int:
 		return value.String()
 	case big.Float:

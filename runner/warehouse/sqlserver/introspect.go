@@ -107,14 +107,39 @@ func (s *session) tables(ctx context.Context, database, schema string) ([]types.
 		Referenced: catalogSQL(referencedSQL, prefix, filter),
 		Detail:     detail,
 	})
-	for i := range tables {
+	for i := 0; i < len(tables) && err == nil; i++ {
 		table := &tables[i]
 		table.Name.Database = database
 		// sys.columns keeps what a view gave when it was made. TRUNCATE is refused for most tables that are not plain.
 		table.StaleColumns, table.NoTruncate = table.View, !table.View && !table.Plain
+		err = s.findMasked(ctx, table)
 	}
 	return tables, err
 }
+
+// maskedSQL gives the positions of the columns that the user may not unmask. Before SQL Server 2022 the second test is NULL.
+const maskedSQL = `SELECT position FROM (VALUES %s) AS masks (position, name)
+WHERE ISNULL(HAS_PERMS_BY_NAME(%s, 'DATABASE', 'UNMASK'), 0) = 0 AND ISNULL(HAS_PERMS_BY_NAME(%s, 'OBJECT', 'UNMASK', name, 'COLUMN'), 0) = 0;`
+
+// findMasked marks the columns whose real values the user cannot read. A checksum of those would show no change.
+func (s *session) findMasked(ctx context.Context, table *types.Table) error {
+	var masks []string
+	for i, column := range table.Columns {
+		if strings.HasPrefix(column.Attributes, maskClause) {
+			masks = append(masks, fmt.Sprintf("(%d, %s)", i, literal(column.Name)))
+		}
+	}
+	if masks == nil {
+		return nil
+	}
+	database := quote(cmp.Or(table.Name.Database, s.Info.Database))
+	name := database + "." + quote(cmp.Or(table.Name.Schema, s.Info.Schema)) + "." + quote(table.Name.Name)
+	return s.Each(ctx, fmt.Sprintf(maskedSQL, strings.Join(masks, ", "), literal(database), literal(name)), func(row types.Row) {
+		table.Columns[base.Int(row[0])].Masked, table.Plain = true, false
+	})
+}
+
+const maskClause = "MASKED WITH"
 
 // detail reads a type's name, length in bytes, precision, scale and collation, and then whether the column is sparse, and its mask.
 // ALTER COLUMN forgets those two, but not a default or a description.
@@ -126,7 +151,7 @@ func detail(_ string, column *types.Column, details types.Row) {
 	column.Type = typeOf(withSizes(native, length, base.Int(details[2]), base.Int(details[3])), details[4].Text)
 	var attributes []string
 	if mask := details[6]; mask.Valid {
-		attributes = append(attributes, "MASKED WITH (FUNCTION = "+literal(mask.Text)+")")
+		attributes = append(attributes, maskClause+" (FUNCTION = "+literal(mask.Text)+")")
 	}
 	if base.IsTrue(details[5]) {
 		attributes = append(attributes, "SPARSE")

@@ -133,7 +133,7 @@ func TestOwnStatements(t *testing.T) {
 	same(t, string(want), got)
 }
 
-func TestMomentsKeepSixDigits(t *testing.T) {
+func TestMomentsKeepAllSevenDigits(t *testing.T) {
 	s, _ := start(t, warehouse.Config{}, tds.Script(script{"SELECT moments": {
 		Columns: []tds.Column{{Name: "a", Type: tds.DateTime2}, {Name: "b", Type: tds.Time}, {Name: "c", Type: tds.DateTimeOffset}},
 		Lines:   []string{"9999-12-31 23:59:59.9999999|10:00:00.0000001|1900-01-01 00:00:00.1234567"},
@@ -141,7 +141,7 @@ func TestMomentsKeepSixDigits(t *testing.T) {
 	var result types.Result
 	must(t, s.Query(t.Context(), "SELECT moments", result.Collect))
 	same(t, []types.Row{{
-		types.ValueOf("9999-12-31 23:59:59.999999"), types.ValueOf("10:00:00"), types.ValueOf("1900-01-01 00:00:00.123456+00:00"),
+		types.ValueOf("9999-12-31 23:59:59.9999999"), types.ValueOf("10:00:00.0000001"), types.ValueOf("1900-01-01 00:00:00.1234567+00:00"),
 	}}, result.Rows)
 }
 

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/quern-dev/quern/dialects/types"
 	"github.com/quern-dev/quern/runner/warehouse/base"
@@ -93,23 +92,8 @@ func resultColumn(column *sql.ColumnType) (types.Type, base.Encoder) {
 	case "geography", "geometry", "hierarchyid":
 		return typeOf(native, ""), base.EncoderOf(types.Binary)
 	case "sql_variant":
-		return typeOf(native, ""), sixDigits(types.Timestamp)
+		return typeOf(native, ""), base.EncoderOf(types.Timestamp)
 	}
 	t := typeOf(native, "")
-	if t.Kind == types.Time || t.Kind.IsMoment() {
-		return t, sixDigits(t.Kind)
-	}
 	return t, base.EncoderOf(t.Kind)
-}
-
-// sixDigits drops a moment's seventh digit, which no other engine keeps. Rounding could take it into the next day,
-// or past the year 9999, and would put a watermark after the row that it came from.
-func sixDigits(kind types.Kind) base.Encoder {
-	encode := base.EncoderOf(kind)
-	return func(buffer []byte, value any) []byte {
-		if moment, ok := value.(time.Time); ok {
-			return base.AppendMoment(buffer, moment.Truncate(time.Microsecond), kind)
-		}
-		return encode(buffer, value)
-	}
 }
