@@ -21,6 +21,8 @@ type (
 	Note = inspect.Note
 	// Orphan is a table that has lost its dataset.
 	Orphan = inspect.Orphan
+	// StoredTable is a dataset's table as it stands.
+	StoredTable = inspect.StoredTable
 	// UnusedColumn is a column that no dataset writes any more.
 	UnusedColumn = inspect.UnusedColumn
 	// UnusedLog is a key log, with its triggers, that no dataset asks for any more.
@@ -65,6 +67,12 @@ func (r *Runner) Trace(ctx context.Context, dataset *spec.Dataset, column string
 func (r *Runner) Feeds(ctx context.Context, column string) (_ []string, err error) {
 	defer r.hideSecrets(&err)
 	return inspect.Feeds(ctx, r.shared(), column)
+}
+
+// Stored gives the columns of a dataset's table and up to limit rows, whatever the state of its definition.
+func (r *Runner) Stored(ctx context.Context, dataset *spec.Dataset, limit int64) (_ StoredTable, err error) {
+	defer r.hideSecrets(&err)
+	return inspect.Stored(ctx, r.shared(), dataset, limit)
 }
 
 // Tables lists the tables and views of a schema, or with an empty name of the connection's own.

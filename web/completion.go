@@ -11,6 +11,7 @@ import (
 	"github.com/quern-dev/quern/compiler/diag"
 	"github.com/quern-dev/quern/compiler/expr"
 	"github.com/quern-dev/quern/compiler/spec"
+	"github.com/quern-dev/quern/compiler/syntax"
 	"github.com/quern-dev/quern/web/designer"
 )
 
@@ -19,12 +20,14 @@ type vocabulary struct {
 	Schema json.RawMessage `json:"schema"`
 	// Functions are Quern's and the project's.
 	Functions []string `json:"functions"`
+	// Reserved are the words that name a column only in quotes.
+	Reserved []string `json:"reserved"`
 }
 
 func getVocabulary(c *call, _ *noInput) (vocabulary, error) {
 	names := slices.AppendSeq(expr.FunctionNames(), maps.Keys(c.version.Project.Functions))
 	slices.Sort(names)
-	return vocabulary{spec.SpaceSchema(), slices.Compact(names)}, nil
+	return vocabulary{spec.SpaceSchema(), slices.Compact(names), syntax.ReservedWords()}, nil
 }
 
 type columnsQuestion struct {

@@ -164,6 +164,10 @@ func (c *call) preview(r *runner.Runner, dataset *spec.Dataset, request runner.P
 	if err != nil {
 		return nil, err
 	}
+	return previewOf(result), nil
+}
+
+func previewOf(result *runner.Preview) *preview {
 	answer := &preview{Columns: columnsOf(result.Columns), Rows: [][]cell{}, More: result.More, Errors: result.Errors, Rejected: result.Rejected}
 	for _, row := range result.Rows {
 		cells := make([]cell, len(row))
@@ -174,7 +178,35 @@ func (c *call) preview(r *runner.Runner, dataset *spec.Dataset, request runner.P
 		}
 		answer.Rows = append(answer.Rows, cells)
 	}
-	return answer, nil
+	return answer
+}
+
+type storedInput struct {
+	DatasetPath
+	Limit int64 `query:"limit" minimum:"0" maximum:"1000" doc:"The most rows. The default is none."`
+}
+
+type storedTable struct {
+	// Columns is empty if there is no table.
+	Columns []Column `json:"columns"`
+	Rows    [][]cell `json:"rows"`
+	More    bool     `json:"more"`
+	// AwaitsRename is true if the table still has the name in the dataset's was.
+	AwaitsRename bool `json:"awaits_rename"`
+}
+
+func getStored(c *call, in *storedInput) (storedTable, error) {
+	dataset, err := c.dataset(in.DatasetPath)
+	if err != nil {
+		return storedTable{}, err
+	}
+	var stored runner.StoredTable
+	err = c.inWarehouse(func() (err error) {
+		stored, err = c.version.Stored(c.ctx, dataset, in.Limit)
+		return err
+	})
+	first := previewOf(&stored.Preview)
+	return storedTable{first.Columns, first.Rows, first.More, stored.AwaitsRename}, err
 }
 
 // cell is a value as text, or nil for NULL.

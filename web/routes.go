@@ -72,6 +72,8 @@ func (s *Server) addRoutes(mux *http.ServeMux) *huma.OpenAPI {
 
 	add(r, route{pattern: "GET " + dataset, name: "getDataset",
 		summary: "A dataset's columns, lineage, row count and source changes."}, getDataset)
+	add(r, route{pattern: "GET " + dataset + "/stored", name: "getStored",
+		summary: "The columns and first rows of a dataset's table as it stands, even if its definition has mistakes."}, getStored)
 	add(r, route{pattern: "GET " + dataset + "/sql", name: "getSQL",
 		summary: "The SELECT that gives a dataset's rows."}, getSQL)
 	add(r, route{pattern: "GET " + dataset + "/rows", name: "getRows", access: readersToo,

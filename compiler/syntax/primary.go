@@ -5,8 +5,13 @@ import (
 	"strings"
 )
 
-// keywords cannot start a value, so a column with such a name needs quotes.
+// keywords cannot start a value.
 var keywords = strings.Fields("and or not in is like ilike between when then else end as distinct")
+
+// ReservedWords returns the words that name a column only in quotes.
+func ReservedWords() []string {
+	return append(strings.Fields("null true false case select current_date current_timestamp"), keywords...)
+}
 
 func (p *parser) primary() *Node {
 	first := p.peek()
