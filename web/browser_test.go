@@ -136,6 +136,18 @@ func (t *tab) press(selector, text string) {
 	t.until(fmt.Sprintf("((e) => e && (e.focus(), e.click(), true))(%s)", element(selector, text)))
 }
 
+// clickTwice double-clicks the place of an element, and calls between while the page changes under the pointer.
+func (t *tab) clickTwice(element string, between func()) {
+	t.Helper()
+	t.until(element)
+	var x, y float64
+	_, err := fmt.Sscan(t.eval("((e) => (e.scrollIntoView({block: 'nearest'}), ((r) => `${r.x + 9} ${r.y + 12}`)(e.getBoundingClientRect())))("+element+")"), &x, &y)
+	t.must(err)
+	t.do(chromedp.MouseClickXY(x, y))
+	between()
+	t.do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+}
+
 // typeInto replaces a control's text by the keyboard.
 func (t *tab) typeInto(selector, keys string) {
 	t.Helper()

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -170,10 +169,8 @@ func TestUndoRedoAndDiscard(t *testing.T) {
 			d.Helper()
 			d.until(editorText + " === " + asJSON(text))
 		}
-		var x, y float64
-		_, err := fmt.Sscan(d.eval("((r) => `${r.x + 9} ${r.y + 9}`)(((e) => (e.scrollIntoView(), e))("+element(named("Remove field 2"), "")+").getBoundingClientRect())"), &x, &y)
-		d.must(err)
-		d.do(chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+		d.clickTwice(element(named("Remove field 2"), ""), func() {})
+		d.contains(d.eval("document.activeElement.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', repeat: true, cancelable: true}))"), "false")
 		removed := changed(work, "      - price   # in euros\n", "")
 		shows(removed)
 		d.fill("Criteria of field 1", "> 12")

@@ -66,6 +66,8 @@ func TestABadFileIsAFailedRun(t *testing.T) {
 		b.write("stock.csv", "id,amount\n1,5\n2,three\n")
 		b.visit("#/spaces/stock/datasets/raw")
 		b.press("button", "Run dataset")
+		b.see(".cause .notice", `"three"`)
+		b.press(".statement.is-failed summary", "")
 		b.see(".cause .statement.is-failed .notice", `"three"`)
 		b.seeNo(".statement.is-succeeded", "")
 
@@ -108,6 +110,43 @@ func TestABadFileIsAFailedRun(t *testing.T) {
 	})
 }
 
+func TestAFailedRunOpensAtItsCauseAndLeavesItsTablesOnShow(t *testing.T) {
+	const space = `datasets:
+  checked: {from: orders, checks: [{assert: price < 100, severity: warn}, {assert: quantity < 50}]}
+  totals: {from: checked, steps: [{aggregate: {fields: {pieces: sum(quantity)}}}]}
+`
+	inBrowser(t, map[string]string{"spaces/stock.yaml": space}, func(b *proxied) {
+		b.runWell("stock")
+		b.sql("update orders set quantity = 99")
+		b.visit("#/spaces/stock")
+		b.press(".heading .primary", "Run")
+		b.see(".cause .notice:first-child", "quantity < 50")
+		b.see(".cause .notice.is-warning", "price < 100")
+
+		b.sql("drop table orders")
+		b.visit("#/spaces/stock/datasets/totals")
+		b.see(".notice", `unknown dataset or table "orders"`)
+		b.see("td", "pieces")
+		b.press("[role=tab]", "Result rows")
+		b.see(".grid td", "16")
+		b.get("/api/v1/spaces/stock/datasets/checked/stored?limit=3").has(`"more":true`)
+
+		// What a dialog shows goes with the session.
+		b.press("button", "More ways to run")
+		b.see("dialog", "stock.totals")
+		b.eval("new BroadcastChannel('quern.key').postMessage('closed')")
+		b.seeNo("dialog", "")
+	})
+}
+
+func TestADoubleClickStartsOneRun(t *testing.T) {
+	b := openTab(appendingSite(t, "").start()).signIn()
+	b.visit("#/spaces/log/datasets/entries")
+	b.clickTwice(element("button", "Run dataset"), func() { b.see("button", "Run the space") })
+	b.seeNo("button", "Starting")
+	b.get("/api/v1/runs").has(`"id":1,`).lacks(`"id":2,`)
+}
+
 func TestALostColumnIsAFailedRunAndATypoIsNot(t *testing.T) {
 	s := newSite(t, "")
 	s.commandLine(func(r *runner.Runner) {
@@ -148,6 +187,9 @@ func TestLivePagesStayTrue(t *testing.T) {
 		_, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: 375, Height: 700, DeviceScaleFactor: 1})
 		b.must(err)
 		b.until("document.querySelector('td .badge').getBoundingClientRect().right < 375 && document.documentElement.scrollWidth <= 375")
+		b.visit("#/spaces/log/datasets/days")
+		b.until(element("[role=tab]", "History") + "?.getBoundingClientRect().right < 375")
+		b.visit("#/runs")
 
 		// Tabs tell each other of signing out through this channel.
 		b.eval("new BroadcastChannel('quern.key').postMessage('closed')")

@@ -155,7 +155,7 @@ func TestAStarSchemaWithoutYAML(t *testing.T) {
 		d.visit("#/spaces/star/design?dataset=fact_sales")
 		d.see(named("Dataset"), "fact_sales")
 		run("Failed")
-		d.see(".notice", "net >= 0")
+		d.see(".cause .notice", "net >= 0")
 		d.get(totals).has(`"Sweden":"42.50"`)
 
 		d.visit("#/spaces/star/design?dataset=fact_sales")

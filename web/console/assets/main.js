@@ -1,6 +1,8 @@
 // Chooses the page that the address names.
-import { session } from './lib/api.js';
 import { designerPage } from './designer/page.js';
+import { session } from './lib/api.js';
+import { fill, h } from './lib/dom.js';
+import { capital } from './lib/text.js';
 import { datasetPage } from './pages/dataset.js';
 import { diffPage } from './pages/diff.js';
 import { graphPage } from './pages/graph.js';
@@ -9,9 +11,9 @@ import { runsPage } from './pages/runs.js';
 import { signInPage } from './pages/sign-in.js';
 import { spacePage } from './pages/space.js';
 import { spacesPage } from './pages/spaces.js';
-import { capital, empty, failure, loading } from './ui/states.js';
+import { closeDialogs } from './ui/controls.js';
 import { clearShell, showShell } from './ui/shell.js';
-import { fill, h } from './lib/dom.js';
+import { empty, failure, loading } from './ui/states.js';
 
 const routes = [
   [/^\/$/, spacesPage],
@@ -40,6 +42,7 @@ async function show() {
     session.open(new URLSearchParams(location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get('key'));
     history.replaceState(null, '', '#/');
   }
+  closeDialogs();
   leaving.abort();
   leaving = new AbortController();
   const [path, query] = (location.hash.slice(1) || '/').split('?');
@@ -68,6 +71,7 @@ async function show() {
   } catch (error) {
     if (page.signal.aborted) return;
     if (error.status === 404) notFoundPage(page, capital(error.message));
+    else if (error instanceof URIError) notFoundPage(page);
     else fill(page.root, failure(error, show));
   }
 }

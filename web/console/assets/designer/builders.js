@@ -39,21 +39,25 @@ const totals = {
   'Count of rows': () => 'count(*)',
 };
 
+/** It starts with no column, since the first one would give a join or a total that is valid and wrong. */
 function columnChoice(label, columns) {
-  const element = select(label, columns.map(({ spelling }) => spelling), columns[0].spelling, () => {});
-  return [labelled(label, element), () => columns[element.selectedIndex], element];
+  const element = select(label, [['', 'Choose…'], ...columns.map(({ spelling }) => spelling)], '', () => {});
+  element.required = true;
+  return [labelled(label, element), () => columns[element.selectedIndex - 1], element];
 }
 
 /** Adds a condition to those that a place holds. */
 function addCondition(form, place, condition) {
-  const before = /\bor\b/i.test(place.text) ? `(${place.text})` : place.text;
-  form.draft.change(() => place.set(text(before ? `${before}${before.includes('\n') ? '\n' : ' '}and ${condition}` : condition)));
+  // A comment would swallow the rest of its line.
+  const gap = /\n|--/.test(place.text) ? '\n' : ' ';
+  const before = /\bor\b/i.test(place.text) ? `(${place.text}${place.text.includes('--') ? '\n' : ''})` : place.text;
+  form.draft.change(() => place.set(text(before ? `${before}${gap}and ${condition}` : condition)));
 }
 
 /** A button that opens a dialog once each list of columns is known. */
 const builder = (form, place, words, lists, open) => button(words, async () => {
   const columns = await Promise.all(lists.map((find) => find()));
-  if (columns.some((found) => found.length === 0)) toast('The columns are not known: mend the mistakes above this first.');
+  if (columns.some((found) => found.length === 0)) toast('The columns are not known yet. Correct the mistakes in the source first.');
   else open(...columns);
 }, { style: 'small', glyph: 'plus', 'aria-label': labelOf(form, `Add a ${words.toLowerCase()}`), disabled: place.shared });
 
@@ -76,7 +80,7 @@ export const matchBox = (form, place, earlier, joined) => h('div.listed', box(fo
 export const totalButton = (form, fields) => builder(form, fields, 'Total', [form.scope], (columns) => {
   const [columnRow, column, columnList] = columnChoice('Column', columns);
   const how = select('Total', Object.keys(totals), 'Sum', (picked) => { columnList.disabled = totals[picked].length === 0; });
-  const name = h('input', { 'aria-label': 'Name', required: true, placeholder: 'revenue' });
-  dialog('Add a total', [labelled('Total', how), columnRow, labelled('Name', name)], 'Add', () => form.draft.change(
-    () => (fields.items.at(-1) ?? fields).add(name.value.trim(), text(totals[how.value](column().spelling)))));
+  const name = h('input', { 'aria-label': 'Name', required: true, autocomplete: 'off' });
+  dialog('Add a total', [labelled('Total', how), columnRow, labelled('Name', name, 'The name of the new column, such as revenue.')], 'Add', () => form.draft.change(
+    () => (fields.items.at(-1) ?? fields).add(name.value.trim(), text(totals[how.value](column()?.spelling)))));
 });

@@ -1,12 +1,12 @@
 // What the editor offers: keys, sources, columns and functions.
 import { completeFromList, keywordCompletionSource, PostgreSQL, schemaCompletionSource } from '../codemirror/codemirror.js';
-import { beforeSteps, quoted, sourcesOf } from './names.js';
+import { beforeSteps, sourcesOf } from './names.js';
 import { objectAt } from './schema.js';
 import { text } from './tree.js';
 import { datasetIn, isSQL } from './workspace.js';
 
 const word = /[\p{L}\p{N}_.]+/gu;
-const columnOption = ({ name, type, spelling = quoted(name) }) => ({ label: spelling.includes('"') ? name : spelling, apply: spelling, detail: type, type: 'property', boost: 2 });
+const columnOption = ({ name, type, spelling }) => ({ label: spelling.includes('"') ? name : spelling, apply: spelling, detail: type, type: 'property', boost: 2 });
 const functionOptions = (names) => names.functions.map((name) => ({ label: name, apply: `${name}(`, detail: 'function', type: 'function' }));
 const sourceOptions = (names) => names.sources.map((name) => ({ label: name, type: 'class' }));
 

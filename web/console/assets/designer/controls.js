@@ -1,9 +1,10 @@
 // The form's controls. Each shows a place in the draft and edits it; none keeps a value of its own.
 //
-// They are handed a form: {draft, names, mistakes, opened, redraw, test}, and for the part being drawn,
+// They are handed a form: {draft, names, connections, stored, mistakes, opened, redraw, test}, and for the part being drawn,
 // owner (words that end each label, such as "of step 2") and scope (which resolves to the columns that can be used there).
 import { h } from '../lib/dom.js';
-import { iconButton, select } from '../ui/controls.js';
+import { same } from '../lib/text.js';
+import { asPairs, iconButton, select } from '../ui/controls.js';
 import { suggesting } from './suggest.js';
 import { text } from './tree.js';
 
@@ -20,6 +21,15 @@ const expressionWords = (form) => async () => [
 ];
 
 export const offering = (values) => async () => values.map((value) => ({ value }));
+
+/** The attributes of a control that adds others. The first of those takes the focus. */
+export const adding = { 'data-adds': true };
+
+/** The message of the mistake at a place. A key that is missing takes that of its mapping. */
+function mistakeAt(form, place) {
+  const missing = place.required && typeof place.step === 'string' && place.parent.written;
+  return place.written ? form.mistakes.get(String(place.path)) : missing ? form.mistakes.get(String(place.parent.path)) : undefined;
+}
 
 /** Writes a box's text. A blank one takes its key away, unless that is required. */
 export function write(place, value) {
@@ -42,7 +52,7 @@ export function box(form, place, title, { expression, suggest, exact, lines, val
     form.draft.change(() => onText(exact ? target.value : target.value.trim()), id);
   };
   const source = expression ? expressionWords(form) : suggest;
-  const mistake = place.written && form.mistakes.get(String(place.path));
+  const mistake = mistakeAt(form, place);
   // An input would drop the line breaks.
   const several = expression || lines || value.includes('\n');
   return h(several ? 'textarea.mono' : 'input.mono', {
@@ -54,11 +64,10 @@ export function box(form, place, title, { expression, suggest, exact, lines, val
 
 /** A list to choose from. It also holds the present value if that is none of its options. */
 export function choice(form, place, title, options, { value = place.text, onPick = (picked) => write(place, picked) } = {}) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const known = pairs.find(([key]) => key.toLowerCase() === value.toLowerCase());
+  const pairs = asPairs(options);
+  const known = pairs.find(([key]) => same(key, value));
   const element = select(labelOf(form, title), known ? pairs : [[value, value || 'Choose…'], ...pairs], known?.[0] ?? value, editing(form, onPick));
-  element.disabled = place.shared;
-  return element;
+  return Object.assign(element, { disabled: place.shared, ariaInvalid: !known && mistakeAt(form, place) ? true : null });
 }
 
 export const removeButton = (form, place, noun, remove = () => place.remove()) => iconButton('close', `Remove ${labelOf(form, noun)}`, editing(form, remove), { disabled: place.shared });
@@ -111,6 +120,6 @@ export function menu(form, place, title, commands, onPick) {
     event.preventDefault();
     event.target.showPicker();
   };
-  return commands.length > 0 && h('select.menu', { 'aria-label': label, 'data-id': label, value: '', disabled: place.shared, onchange, onkeydown },
+  return commands.length > 0 && h('select.menu', { 'aria-label': label, 'data-id': label, value: '', disabled: place.shared, onchange, onkeydown, ...adding },
     h('option', { value: '' }, `${title}…`), commands.map(([value, words, help]) => h('option', { value, title: help }, words)));
 }

@@ -1,5 +1,6 @@
 // The dialogs that add, rename and remove a dataset.
 import { h } from '../lib/dom.js';
+import { checkFileName, same } from '../lib/text.js';
 import { dialog, labelled, select } from '../ui/controls.js';
 import { kindTitles, placeholders, suggestSources } from './source.js';
 import { suggesting } from './suggest.js';
@@ -8,15 +9,16 @@ import { datasetIn, isSQL, rootOf } from './workspace.js';
 
 function checkName(workspace, name) {
   if (!name || name.includes('.')) throw new Error('A dataset needs a name without a dot.');
-  if (workspace.datasets.some(([taken]) => taken.toLowerCase() === name.toLowerCase())) throw new Error(`The space already has a dataset “${name}”.`);
+  if (workspace.datasets.some(([taken]) => same(taken, name))) throw new Error(`The space already has a dataset “${name}”.`);
 }
 
 /** onAdded is given the dataset's file and name. */
 export function askForDataset(workspace, current, onAdded) {
   const { names } = workspace;
-  const name = h('input', { name: 'dataset', required: true, placeholder: 'order_lines', autocomplete: 'off' });
+  const name = h('input', { name: 'dataset', required: true, autocomplete: 'off' });
   const source = h('input.grow', {
-    name: 'source', 'aria-label': 'Source', placeholder: placeholders.name, autocomplete: 'off', ...suggesting(() => suggestSources(names, kind.value)()),
+    name: 'source', 'aria-label': 'Source', required: true, placeholder: placeholders.name, autocomplete: 'off',
+    ...suggesting((typed) => suggestSources(names, kind.value)(typed)),
   });
   const kind = select('Kind of source', Object.entries(kindTitles), 'name', (picked) => {
     Object.assign(source, { placeholder: placeholders[picked] ?? '', disabled: !(picked in placeholders) });
@@ -29,7 +31,7 @@ export function askForDataset(workspace, current, onAdded) {
     const [dataset, from] = [name.value.trim(), source.disabled ? '' : source.value.trim()];
     checkName(workspace, dataset);
     const isNew = file.value.startsWith('.');
-    if (isNew && !/^[\p{L}\p{N}_]([\p{L}\p{M}\p{N}_ -]{0,58}[\p{L}\p{M}\p{N}_])?$/u.test(dataset)) throw new Error('The name of a new file is up to 60 letters, digits, spaces, - and _.');
+    if (isNew) checkFileName(dataset);
     if (file.value === '.sql' && !['name', 'table', 'dataset', 'sql'].includes(kind.value)) throw new Error('A SQL file starts from a table, a dataset or a query.');
     const draft = await workspace.open(isNew ? `${workspace.ownPath.replace(/\.[^.]+$/, '')}/${dataset}${file.value}` : file.value);
     if (draft.unreadable) throw new Error(`Mend ${draft.path} first: ${draft.unreadable}`);
@@ -45,14 +47,16 @@ export function askForDataset(workspace, current, onAdded) {
 
 export function askToRename(workspace, { draft, dataset }, onRenamed) {
   const name = h('input', { name: 'dataset', required: true, value: dataset, autocomplete: 'off' });
-  dialog(`Rename ${dataset}`, labelled('Name', name, 'The next run renames its table. Change the datasets that read it yourself.'), 'Rename', () => {
+  dialog(`Rename ${dataset}`, labelled('Name', name, 'The next run renames its table. Change the datasets that read it yourself.'), 'Rename', async () => {
     const renamed = name.value.trim();
     if (renamed === dataset) return;
     checkName(workspace, renamed);
-    const saved = workspace.files.some((file) => file.datasets?.includes(dataset));
+    // After a rename that has not run yet, the table still has the name in was.
+    const { awaits_rename: waits } = await workspace.names.stored(datasetIn(draft, dataset), dataset);
+    const named = !waits && workspace.files.some((file) => file.datasets?.includes(dataset));
     draft.change(() => {
       const was = datasetIn(draft, dataset).at('was');
-      if (saved) was.set(text(dataset));
+      if (named) was.set(text(dataset));
       else if (was.text === renamed) was.clear();
       datasetIn(draft, dataset).rename(renamed);
     });

@@ -1,7 +1,7 @@
 // The editor of YAML and SQL, and the view of two versions of a file.
 import {
   autocompletion, bracketMatching, defaultKeymap, EditorState, EditorView, HighlightStyle, history, keymap, lineNumbers, PostgreSQL,
-  searchKeymap, setDiagnostics, syntaxHighlighting, tags, unifiedMergeView, yaml,
+  searchKeymap, setDiagnostics, syntaxHighlighting, tags, Transaction, unifiedMergeView, yaml,
 } from '../codemirror/codemirror.js';
 import { h } from '../lib/dom.js';
 import { completions } from './completion.js';
@@ -68,6 +68,22 @@ export function fileEditor(signal) {
   const element = h('div.editor');
   let shown;
   const view = mount(element, { dispatchTransactions: (transactions) => transactions.forEach((transaction) => shown.dispatch(transaction)) });
+  /** Scrolls the editor alone. CodeMirror's own way also moves the page, which on a phone takes the form out of sight. */
+  const scrollTo = (position, onlyIfHidden) => view.requestMeasure({
+    read: () => view.lineBlockAt(Math.min(position, view.state.doc.length)).top,
+    write(top) {
+      const { scrollTop, clientHeight } = view.scrollDOM;
+      if (!onlyIfHidden) view.scrollDOM.scrollTop = top - 20;
+      else if (top < scrollTop || top > scrollTop + clientHeight - 50) view.scrollDOM.scrollTop = top - clientHeight / 2;
+    },
+  });
+
+  function follow(transaction) {
+    view.update([transaction]);
+    if (transaction.annotation(Transaction.addToHistory) === false || view.hasFocus) return;
+    transaction.changes.iterChangedRanges((_from, _to, _start, end) => scrollTo(end, true));
+  }
+
   const release = () => { if (shown) shown.onTransaction = () => {}; };
   signal.addEventListener('abort', () => {
     release();
@@ -80,11 +96,9 @@ export function fileEditor(signal) {
       release();
       shown = draft;
       view.setState(draft.state);
-      draft.onTransaction = (transaction) => view.update([transaction]);
+      draft.onTransaction = follow;
     },
-    reveal(line) {
-      view.dispatch({ effects: EditorView.scrollIntoView(rangeOf(view.state.doc, { line }).from, { y: 'start', yMargin: 30 }) });
-    },
+    reveal: (line) => scrollTo(rangeOf(view.state.doc, { line }).from),
     mark(mistakes) {
       view.dispatch(setDiagnostics(view.state, mistakes.map((mistake) => ({
         ...rangeOf(view.state.doc, mistake), severity: 'error', message: [mistake.message, mistake.hint].filter(Boolean).join('\n'),

@@ -1,17 +1,16 @@
 // The form's fields: a row for each, and the source's columns to add from.
 import { h } from '../lib/dom.js';
+import { same } from '../lib/text.js';
 import { button, iconButton } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
-import { arrange, box, clearItem, editing, section, write } from './controls.js';
+import { adding, arrange, box, clearItem, editing, section, write } from './controls.js';
 import { sourcesOf } from './names.js';
 import { objectAt } from './schema.js';
 import { settings } from './settings.js';
 import { keyOf } from './target.js';
-import { isBlank, map, text } from './tree.js';
+import { isBlank, list, map, text } from './tree.js';
 
 const mostChips = 200;
-
-const same = (a, b) => a.toLowerCase() === b.toLowerCase();
 
 const unquoted = (name) => name.replace(/^"(.*)"$/, '$1');
 
@@ -53,13 +52,19 @@ class Field {
     else if (!wanted && this.isKey) clearItem(keyOf(this.dataset), this.#inKey);
   }
 
-  rename(name) {
-    if (name === this.name) return;
-    const { definition } = this;
+  /** stored are the columns of the dataset's table. If the field is one of them, it gets a was, so that the column keeps its values. */
+  rename(name, stored) {
+    const { definition, name: old } = this;
+    if (name === old) return;
     const standsAlone = definition.at('function').text && !definition.at('function').text.includes('#') && !this.columns.some((column) => same(column.name, this.source));
-    if (!keyOf(this.dataset).shared) this.#inKey?.set(text(name));
+    const key = keyOf(this.dataset);
+    // A lone blank would read as no key, and the next letter typed would not find it.
+    if (!key.shared) this.#inKey?.set(name || key.written.kind === 'list' ? text(name) : list([text(name)]));
     if (!this.computed && !standsAlone && !definition.keys.includes('source')) definition.add('source', text(definition.key));
     definition.rename(name);
+    if (stored.some((column) => same(column.name, old))) definition.at('was').set(text(old));
+    else if (definition.at('was').text === name) definition.at('was').clear();
+    if (name && definition.at('source').text === name) definition.at('source').clear();
   }
 
   remove() {
@@ -85,7 +90,7 @@ function fieldRow(outer, fields, index) {
   };
   const fixed = star ? { disabled: true } : {};
   return h('div.stack.tight', h('div.field',
-    box(form, field.item, 'Name', { value: star ? field.source : field.name, onText: (name) => field.rename(name), ...fixed }),
+    box(form, field.item, 'Name', { value: star ? field.source : field.name, onText: (name) => field.rename(name, form.stored()), ...fixed }),
     box(form, criteria, 'Criteria', {
       placeholder: 'any value', ...fixed, ...(field.computed && { disabled: true, placeholder: '' }),
       ...(listed && { disabled: true, value: criteria.children.map((item) => item.text).join(' | ') }),
@@ -136,7 +141,7 @@ export function fieldsSection(form, dataset, columns) {
   });
   return section('Fields',
     [unused.length > 1 && button('Add all', addColumns(unused), { style: 'small', disabled: place.shared }),
-      button('Computed field', addComputed, { style: 'small', glyph: 'plus', disabled: place.shared })],
+      button('Computed field', addComputed, { style: 'small', glyph: 'plus', disabled: place.shared, ...adding })],
     fields.length === 0 ? h('p.muted', 'The dataset has every column of its source. Add fields to choose among them.')
       : h('div.fields', h('div.field.labels', ['Name', 'Criteria', 'Function', 'Key', ''].map((title) => h('span', title))),
         fields.map((_, index) => fieldRow(form, fields, index))),

@@ -1,8 +1,9 @@
 // The form beside the editor. It is drawn from the draft's tree after every change, and keeps nothing but what is unfolded.
 import { h, patch } from '../lib/dom.js';
 import { debounce } from '../lib/live.js';
+import { capital } from '../lib/text.js';
 import { button } from '../ui/controls.js';
-import { capital, empty, notice } from '../ui/states.js';
+import { empty, notice } from '../ui/states.js';
 import { section } from './controls.js';
 import { fieldsSection } from './fields.js';
 import { beforeSteps, sourcesOf } from './names.js';
@@ -19,6 +20,16 @@ const sectionKeys = ['from', 'join', 'where', 'fields', 'steps', 'key', 'target'
 
 const slowMs = 80;
 const pauseMs = 400;
+
+const controls = '.mono:enabled, select:not(.menu):enabled';
+
+/** Goes to the first new box, and for choice one of a new card: adding a join also gives the first source a box for its alias. */
+function focusAdded(added) {
+  const first = ['.part .mono', '.mono', 'select'].map((kind) => added.find((control) => control.matches(kind))).find(Boolean);
+  first?.focus();
+  first?.select?.();
+  first?.closest('.part')?.scrollIntoView({ block: 'nearest' });
+}
 
 /** Says why a draft has no form just now, or is ''. */
 function waitOf(draft) {
@@ -46,12 +57,18 @@ export function designForm(page, workspace, view, { test, onNewDataset }) {
   let columns = [];
   let mistakes = new Map();
   let opened = new Map();
+  /** The columns of the dataset's table, once the server has told them. */
+  let stored = { columns: [] };
+  /** The message of a mistake to scroll to, once its control is marked. */
+  let sought = '';
 
   function content() {
     const { draft, dataset, tab } = view;
     if (waitOf(draft)) return h('section', notice('warning', waitOf(draft), h('p', capital(draft.unreadable))));
-    const form = { draft, names: workspace.names, mistakes, opened, test, redraw: draw, scope: async () => [] };
-    if (tab === 'Space') return spaceSections(form, rootOf(draft), page.project.connections);
+    const form = {
+      draft, names: workspace.names, connections: page.project.connections, stored: () => stored.columns, mistakes, opened, test, redraw: draw, scope: async () => [],
+    };
+    if (tab === 'Space') return spaceSections(form, rootOf(draft));
     if (dataset !== undefined) return datasetSections(form, dataset, columns);
     return empty('No datasets in this file', 'Start one from a table, a file or another dataset.', button('New dataset', onNewDataset, { style: 'primary', glyph: 'plus' }));
   }
@@ -60,7 +77,10 @@ export function designForm(page, workspace, view, { test, onNewDataset }) {
 
   function draw() {
     const start = performance.now();
+    const adder = element.querySelector('[data-adds]:focus');
+    const before = adder && new Set(element.querySelectorAll(controls));
     patch(element, content());
+    if (adder) focusAdded([...element.querySelectorAll(controls)].filter((control) => !before.has(control)));
     drawn = { tree: view.draft.tree, waits: waitOf(view.draft), slow: performance.now() - start > slowMs };
   }
 
@@ -72,21 +92,36 @@ export function designForm(page, workspace, view, { test, onNewDataset }) {
     else draw();
   }
 
-  // After the first click of a double click, another entry's button may be under the pointer.
-  element.addEventListener('click', (event) => { if (event.detail > 1 && event.target.closest('button')) event.stopPropagation(); }, { capture: true });
+  function scrollToSought() {
+    const marked = [...element.querySelectorAll('[aria-invalid=true]')];
+    const control = sought && (marked.find(({ title }) => title === sought) ?? marked[0]);
+    if (!control) return;
+    element.scrollTop += control.getBoundingClientRect().top - element.getBoundingClientRect().top - element.clientHeight / 2;
+    sought = '';
+  }
+
 
   return {
     element,
     update() { if (drawn.tree !== view.draft.tree || drawn.waits !== waitOf(view.draft)) render(); },
     reset() {
-      [columns, mistakes, opened, drawn] = [[], new Map(), new Map(), {}];
+      [columns, mistakes, opened, drawn, stored, sought] = [[], new Map(), new Map(), {}, { columns: [] }, ''];
       element.replaceChildren();
+      const own = stored;
+      if (view.dataset !== undefined) workspace.names.stored(datasetIn(view.draft, view.dataset), view.dataset).then((found) => Object.assign(own, found));
+    },
+    /** Scrolls to a mistake's control, now or once the mistakes have been learnt. */
+    seek({ message }) {
+      sought = message;
+      scrollToSought();
     },
     /** Takes the source's columns, if they are known, and the mistakes in the draft's file. */
     learn(sourceColumns, found) {
       columns = sourceColumns ?? columns;
       mistakes = new Map(view.draft.current ? found.filter(({ line }) => line).map((mistake) => [String(pathAt(view.draft.tree, mistake)), mistake.message]) : []);
       render();
+      scrollToSought();
+      sought = '';
     },
   };
 }

@@ -1,5 +1,6 @@
 // The names that can be offered: sources, columns and functions. A server out of reach only means fewer of them.
 import { api, path } from '../lib/api.js';
+import { same } from '../lib/text.js';
 import { list, map, text } from './tree.js';
 
 export const sourceKinds = ['table', 'dataset', 'file', 'sql', 'url', 'union', 'calendar', 'push'];
@@ -8,9 +9,6 @@ export const sourceKinds = ['table', 'dataset', 'file', 'sql', 'url', 'union', '
 export const joinSettings = ['as', 'on', 'at'];
 
 export const joinKindOf = (join) => join.keys.find((key) => !joinSettings.includes(key));
-
-/** Spells a column for an expression. */
-export const quoted = (name) => (/^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
 
 /** The name by which expressions know a source. */
 function aliasOf(source, join) {
@@ -33,20 +31,35 @@ export function sourcesOf(dataset) {
 /** The keys of a dataset that decide which columns its first step gets. */
 export const beforeSteps = (dataset) => ({ from: sourcesOf(dataset)[0].node, join: dataset.at('join').written, fields: dataset.at('fields').written });
 
+/** Resolves to the list that ask gives. A failure gives an empty one, which is not kept. */
+function cached(lists, id, ask) {
+  if (!lists.has(id)) {
+    lists.set(id, ask().catch(() => []).then((found) => {
+      if (found.length === 0) lists.delete(id);
+      return found;
+    }));
+  }
+  return lists.get(id);
+}
+
 export class Names {
   datasets = [];
   tables = [];
   #workspace;
+  #connection = 'warehouse';
+  #tables = new Map();
   #columns = new Map();
 
   constructor(workspace) { this.#workspace = workspace; }
 
-  /** Resolves once the schema and the functions are known. The names of sources follow. */
+  /** Resolves once the schema, the functions and the reserved words are known. The names of sources follow. */
   async load(signal) {
-    const own = (space) => space.name.toLowerCase() === this.#workspace.space.toLowerCase();
+    const own = (space) => same(space.name, this.#workspace.space);
     api('spaces', { signal }).then(async ({ spaces }) => {
       this.datasets = spaces.filter((space) => !own(space)).flatMap((space) => space.dataset_names.map((name) => `${space.name}.${name}`));
-      this.tables = (await api(path`connections/${spaces.find(own)?.connection ?? 'warehouse'}/tables`, { signal })).tables;
+      this.#connection = spaces.find(own)?.connection ?? this.#connection;
+      this.#tables.clear();
+      this.tables = await this.tablesIn();
     }).catch(() => {});
     Object.assign(this, await api('vocabulary', { signal }));
   }
@@ -55,33 +68,44 @@ export class Names {
 
   get sources() { return [...new Set([...this.allDatasets, ...this.tables])]; }
 
+  /** Spells a column or an alias for an expression. */
+  quoted(name) {
+    return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) && !this.reserved.includes(name.toLowerCase()) ? name : `"${name.replaceAll('"', '""')}"`;
+  }
+
+  /** Resolves to the tables of a schema. Blanks stand for the space's connection, and for the connection's own schema. */
+  tablesIn(connection, schema = '') {
+    const where = path`connections/${connection || this.#connection}/tables?schema=${schema}`;
+    return cached(this.#tables, where, async () => (await api(where)).tables);
+  }
+
+  /** Resolves to what the warehouse holds of a dataset, as {columns, awaits_rename}. One whose new name is not saved yet goes by its former name. */
+  stored(dataset, name) {
+    const ask = (saved) => api(this.#workspace.base + path`/datasets/${saved}/stored`);
+    const was = dataset.at('was').text;
+    return ask(name).catch((error) => (was ? ask(was) : Promise.reject(error))).catch(() => ({ columns: [] }));
+  }
+
   /** Is for when other datasets may have changed. */
   forgetColumns() { this.#columns.clear(); }
 
-  /** Resolves to the columns, as {name, type}, that a dataset with these keys would have. */
+  /** Resolves to the columns that a dataset with these keys would have, each with its name, type and spelling in an expression. */
   columnsOf(keys) {
     const definition = map(Object.fromEntries(Object.entries(keys).filter(([, node]) => node)));
     const id = JSON.stringify(definition, ['kind', 'key', 'text', 'items']);
-    if (!this.#columns.has(id)) {
-      const asked = api(`${this.#workspace.base}/draft/columns`, { method: 'POST', body: { files: this.#workspace.unsavedTexts, definition } });
-      this.#columns.set(id, asked.then(({ columns }) => columns, () => []).then((columns) => {
-        if (columns.length === 0) this.#columns.delete(id);
-        return columns;
-      }));
-    }
-    return this.#columns.get(id);
+    return cached(this.#columns, id, async () => {
+      const { columns } = await api(`${this.#workspace.base}/draft/columns`, { method: 'POST', body: { files: this.#workspace.unsavedTexts, definition } });
+      return columns.map((column) => ({ ...column, spelling: this.quoted(column.name) }));
+    });
   }
 
-  /** Resolves to the columns of some sources, each with its spelling in an expression. With qualify, that starts with the alias. */
+  /** Resolves to the columns of some sources. With qualify, their spellings start with the alias. */
   async sourceColumns(sources, qualify = sources.length > 1) {
     const each = await Promise.all(sources.map(async ({ alias, node }) => (await this.columnsOf({ from: node }))
-      .map((column) => ({ ...column, spelling: qualify ? `${quoted(alias)}.${quoted(column.name)}` : quoted(column.name) }))));
+      .map((column) => (qualify ? { ...column, spelling: `${this.quoted(alias)}.${column.spelling}` } : column))));
     return each.flat();
   }
 
   /** Resolves to the columns that some keys give after some steps, which are places. */
-  async columnsAfter(keys, steps) {
-    const columns = await this.columnsOf({ ...keys, steps: list(steps.map((step) => step.written)) });
-    return columns.map((column) => ({ ...column, spelling: quoted(column.name) }));
-  }
+  columnsAfter(keys, steps) { return this.columnsOf({ ...keys, steps: list(steps.map((step) => step.written)) }); }
 }

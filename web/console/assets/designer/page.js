@@ -2,10 +2,12 @@
 import { fill, h, patch } from '../lib/dom.js';
 import { remember, to } from '../lib/links.js';
 import { live } from '../lib/live.js';
-import { button, dialog, iconButton, select } from '../ui/controls.js';
+import { repeatable } from '../lib/pointer.js';
+import { capital, same } from '../lib/text.js';
+import { button, closeDialogs, dialog, iconButton, select } from '../ui/controls.js';
 import { runButton } from '../ui/run-button.js';
 import { heading } from '../ui/shell.js';
-import { capital, notice, toast } from '../ui/states.js';
+import { notice, toast, toastError } from '../ui/states.js';
 import { askForDataset, askToRemove, askToRename } from './datasets.js';
 import { fileEditor } from './editor.js';
 import { designForm } from './form.js';
@@ -49,11 +51,7 @@ export async function designerPage(page, space) {
   const newDataset = () => askForDataset(workspace, view.draft.path, show);
   const form = designForm(page, workspace, view, { test: (step) => output.test(step), onNewDataset: newDataset });
   const output = outputPanes(page, workspace, view, {
-    async onPick(mistake) {
-      if (!workspace.paths.includes(mistake.file)) return;
-      if (mistake.file !== view.draft.path) await tryToShow(mistake.file);
-      if (mistake.file === view.draft.path) editor.select(mistake);
-    },
+    onPick: goToMistake,
     onOutcome({ mistakes, source_columns: columns }) {
       const own = mistakes.filter(({ file }) => file === view.draft.path);
       editor.mark(own);
@@ -77,13 +75,27 @@ export async function designerPage(page, space) {
   }
 
   const tryToShow = (...what) => show(...what).catch((error) => {
-    toast(capital(error.message));
+    toastError(error);
     render();
   });
 
+  /** Turns both the form and the editor to a mistake. */
+  async function goToMistake(mistake) {
+    const { file } = mistake;
+    if (!workspace.paths.includes(file)) return toast(`${file} is not in this space`);
+    closeDialogs();
+    const draft = await workspace.open(file).catch(toastError);
+    if (!draft) return;
+    const dataset = draft.unreadable ? undefined : workspace.datasetAt(mistake);
+    const tab = dataset === undefined && file === workspace.ownPath ? 'Space' : 'Dataset';
+    if (draft !== view.draft || (!draft.unreadable && dataset !== view.dataset)) await show(file, dataset, tab);
+    form.seek(mistake);
+    editor.select(mistake);
+  }
+
   /** Returns the file and the name of a dataset, or else of the first. */
   function find(name) {
-    const [dataset, file] = workspace.datasets.find(([known]) => known.toLowerCase() === name?.toLowerCase()) ?? workspace.datasets[0] ?? [];
+    const [dataset, file] = workspace.datasets.find(([known]) => same(known, name ?? '')) ?? workspace.datasets[0] ?? [];
     return [file ?? workspace.ownPath, dataset];
   }
 
@@ -113,8 +125,8 @@ export async function designerPage(page, space) {
         button('New dataset', newDataset, { glyph: 'plus' })],
       actions: [
         h('span.muted', { role: 'status' }, statusOf(workspace)),
-        iconButton('rolled_back', 'Undo', () => draft.undo(), { disabled: !draft.canUndo }),
-        iconButton('rolled_back', 'Redo', () => draft.redo(), { disabled: !draft.canRedo, class: 'quiet mirrored' }),
+        iconButton('rolled_back', 'Undo', () => draft.undo(), { disabled: !draft.canUndo, ...repeatable }),
+        iconButton('rolled_back', 'Redo', () => draft.redo(), { disabled: !draft.canRedo, class: 'quiet mirrored', ...repeatable }),
         button('Discard', () => askToDiscard(workspace), { disabled: !dirty || saving }),
         button('Apply', () => apply(workspace), { style: 'primary', disabled: !dirty || saving }),
         runButton(space, { style: '', disabled: dirty || !exists, title: dirty ? 'Apply your changes first' : null }),
@@ -147,6 +159,7 @@ export async function designerPage(page, space) {
     if (!due) queueMicrotask(() => { due = false; render(); });
     due = true;
   };
+  workspace.onPickMistake = goToMistake;
   workspace.onRefusal = (error, edits) => dialog(edits > 1 ? `Your last ${edits} edits were not made` : 'That edit was not made', h('p', capital(error.message)), 'Close');
   await (page.query.get('tab') === 'Space' ? show(workspace.ownPath, undefined, 'Space') : show(...find(page.query.get('dataset'))));
   page.signal.throwIfAborted();

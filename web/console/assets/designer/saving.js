@@ -1,7 +1,8 @@
 // Apply and Discard, and what they ask.
 import { h } from '../lib/dom.js';
+import { capital } from '../lib/text.js';
 import { dialog } from '../ui/controls.js';
-import { capital, failure, mistakeList, notice, toast } from '../ui/states.js';
+import { failure, mistakeList, notice, toast } from '../ui/states.js';
 import { changesBetween } from './draft.js';
 import { comparison } from './editor.js';
 
@@ -54,7 +55,7 @@ async function explain(workspace, error) {
   if (error.status === 424) {
     return dialog('Save all the same?', notice('warning', capital(error.message), mistakeList(error.mistakes)), 'Save anyway', () => { apply(workspace, true); });
   }
-  if (error.refused && error.status !== 409) return dialog('Nothing was saved', failure(error), 'Close');
+  if (error.refused && error.status !== 409) return dialog('Nothing was saved', failure(error, null, workspace.onPickMistake), 'Close');
   // The files on disk show whether someone else has written, or a save whose reply was lost.
   const known = await workspace.sync().then(() => true, () => false);
   const conflict = workspace.changed.find((draft) => draft.theirs);

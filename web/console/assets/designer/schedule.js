@@ -36,13 +36,13 @@ function scheduleRows(form, schedule) {
     parts.map((title, index) => row(title, part(title, index))));
 }
 
-export function spaceSections(form, space, connections) {
+export function spaceSections(form, space) {
   return [
     section('Schedule', null, scheduleRows(form, space.at('schedule')),
       row('Time zone', box(form, space.at('timezone'), 'Time zone', { placeholder: 'UTC', suggest: offering(Intl.supportedValuesOf('timeZone')) }))),
     section('Space', null, settings(form, space, form.names.schema, {
-      shown: ['description', 'connection', 'schema', 'retries', 'timeout'], skip: ['datasets', 'schedule', 'timezone'],
-      controls: { connection: (connection) => choice(form, connection, 'Connection', [['', 'Default'], ...connections]) },
+      shown: ['description', 'connection', 'schema', 'retries', 'timeout', 'undo'], skip: ['datasets', 'schedule', 'timezone'],
+      controls: { undo: (undo) => box(form, undo, 'Keep undo for', { placeholder: 'no undo, or a time such as 7d' }) },
     })),
   ];
 }

@@ -1,9 +1,9 @@
 // Controls for any key, chosen by its schema, so that every key of the format can be set in the form.
 import { h } from '../lib/dom.js';
+import { capital } from '../lib/text.js';
 import { button } from '../ui/controls.js';
-import { capital } from '../ui/states.js';
 import { conditionBox } from './builders.js';
-import { box, chips, choice, clearItem, columnNames, editing, labelOf, menu, offering, removeButton, row } from './controls.js';
+import { adding, box, chips, choice, clearItem, columnNames, editing, labelOf, menu, offering, removeButton, row } from './controls.js';
 import { shapesOf } from './schema.js';
 import { sourceEditor } from './source.js';
 import { stepList } from './steps.js';
@@ -11,11 +11,13 @@ import { isBlank, list, map, text } from './tree.js';
 
 // The schema tells neither a column from another name, nor an expression from other text.
 const columnKeys = 'at by column columns drop effective field fields indexes key not_null order_by rows select timestamp to track unique'.split(' ');
-const exactKeys = 'criteria default delimiter fill prefix suffix values'.split(' ');
+const exactKeys = 'criteria default delimiter fill prefix suffix unknown values'.split(' ');
 const proseKeys = 'description label name schedule schema'.split(' ');
 const conditionKeys = 'assert filter if when where'.split(' ');
 
-const titles = { as: 'Alias', by: 'Group by', was: 'Former name', where: 'Keep rows where', identity: 'Surrogate key', sql: 'SQL', url: 'URL' };
+const titles = {
+  as: 'Alias', by: 'Group by', was: 'Former name', where: 'Keep rows where', identity: 'Surrogate key', sql: 'SQL', url: 'URL', unknown: 'Unknown member', undo: 'Keep undo for',
+};
 
 export const titleOf = (key) => titles[key] ?? capital(key.replaceAll('_', ' '));
 
@@ -37,6 +39,7 @@ function textOptions(form, key, { free, examples }) {
 function textControl(form, place, key, title, shape) {
   const unset = place.required ? [] : [['', 'Default']];
   if (shape.boolean) return choice(form, place, title, [...unset, ['true', 'Yes'], ['false', 'No']]);
+  if (key === 'connection') return choice(form, place, title, [...unset, ...form.connections]);
   if (shape.choices) return choice(form, place, title, [...unset, ...shape.choices]);
   return conditionKeys.includes(key) ? conditionBox(form, place, title) : box(form, place, title, textOptions(form, key, shape));
 }
@@ -82,7 +85,7 @@ function listControl(form, place, key, title, itemSchema) {
       return h('div.listed', control(form, each, key, name, itemSchema), removeButton(form, each, name.toLowerCase(), () => clearItem(place, each)));
     }),
     (!takesText || item.pairs) && h('div', button(takesText ? 'Expression' : 'Add', editing(form, () => place.append(another)),
-      { style: 'small', glyph: 'plus', 'aria-label': labelOf(form, `Add to ${title.toLowerCase()}`), disabled: place.shared })));
+      { style: 'small', glyph: 'plus', 'aria-label': labelOf(form, `Add to ${title.toLowerCase()}`), disabled: place.shared, ...adding })));
 }
 
 /** Returns the control for the value at a place. */
@@ -97,7 +100,7 @@ export function control(form, place, key, title, schema) {
   };
   if (!shapes.text) return long();
   if (!shapes.list && !shapes.object && !shapes.pairs) return textControl(form, place, key, title, shapes.text);
-  // The value has a short form and a long one.
+  // The value has a short form and a long one. Neither can hold the other's value, so only a blank changes its form.
   const isLong = isBlank(place.written) ? form.opened.get(place.id) === 'long' : place.written.kind !== 'text';
   const toggle = editing(form, () => {
     form.opened.set(place.id, isLong ? null : 'long');
@@ -105,7 +108,10 @@ export function control(form, place, key, title, schema) {
   });
   const other = shapes.list ? 'List of values' : shapes.pairs ? 'By language' : titleOf(Object.keys(shapes.object.properties).at(-1));
   return h('div.listed', isLong ? long() : textControl(form, place, key, title, shapes.text),
-    button(isLong ? 'Simple' : `${other}…`, toggle, { style: 'small', 'aria-label': labelOf(form, `Other form of ${title.toLowerCase()}`), disabled: place.shared }));
+    button(isLong ? 'Simple' : `${other}…`, toggle, {
+      style: 'small', 'aria-label': labelOf(form, `Other form of ${title.toLowerCase()}`), ...adding,
+      disabled: place.shared || !isBlank(place.written), title: isBlank(place.written) ? null : 'Clear the value first',
+    }));
 }
 
 /**
@@ -126,7 +132,10 @@ export function settings(form, place, { properties, required = [] }, { shown = [
       form.opened.delete(value.id);
       value.clear();
     };
-    return row(title(key), fixed.includes(key) ? made : h('div.listed', made, removeButton(form, value, title(key).toLowerCase(), remove)), properties[key]?.description);
+    const help = properties[key]?.description;
+    if (fixed.includes(key)) return row(title(key), made, help);
+    // A setting that has just been picked says what it is for, since a phone shows no tooltips.
+    return row(title(key), h('div', h('div.listed', made, removeButton(form, value, title(key).toLowerCase(), remove)), opened.includes(key) && h('small', help)), help);
   };
   const open = (key) => {
     form.opened.set(place.at(key).id, null);

@@ -32,8 +32,12 @@ async function open(box, source, inExpression) {
   if (document.activeElement !== box) return;
   const [from, to] = stretchOf(box, inExpression);
   const typed = box.value.slice(from, to).toLowerCase();
-  const rank = ({ value }) => value.toLowerCase().replaceAll('"', '').indexOf(typed);
-  const fitting = suggestions.filter((suggestion) => rank(suggestion) >= 0).sort((a, b) => Boolean(rank(a)) - Boolean(rank(b))).slice(0, most);
+  // What is typed is most likely the start of a column's own name, and next of its alias.
+  const rank = ({ value }) => {
+    const plain = value.toLowerCase().replaceAll('"', '');
+    return [plain.split('.').at(-1).startsWith(typed), plain.startsWith(typed), plain.includes(typed)].indexOf(true);
+  };
+  const fitting = suggestions.filter((suggestion) => rank(suggestion) >= 0).sort((a, b) => rank(a) - rank(b)).slice(0, most);
   if (fitting.every(({ value }) => value.toLowerCase() === typed) || (inExpression && !typed)) return close();
   const pick = (value) => {
     box.setRangeText(value, ...stretchOf(box, inExpression), 'end');

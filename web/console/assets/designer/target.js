@@ -1,5 +1,6 @@
 // How a dataset's rows are loaded and checked.
 import { h } from '../lib/dom.js';
+import { same } from '../lib/text.js';
 import { arrange, box, chips, choice, columnNames, editing, menu, row, section } from './controls.js';
 import { objectAt, shapesOf } from './schema.js';
 import { blankFor, control, pairRows, settings } from './settings.js';
@@ -22,7 +23,7 @@ export const keyOf = (dataset) => dataset.at('key', { emptied });
 export function targetSection(form, dataset, name) {
   const target = dataset.at('target', { emptied, longForm: (table) => map({ table: text(table) }) });
   const usual = keyOf(dataset).items.length > 0 ? 'append, update and delete' : 'replace every row';
-  const history = target.at('option').text.toLowerCase() === 'history' ? ['track', 'effective'] : [];
+  const history = same(target.at('option').text, 'history') ? ['track', 'effective'] : [];
   return section('Target', null,
     row('Key', chips(form, keyOf(dataset), 'Key', { suggest: columnNames(form) }), 'The columns that identify a row.'),
     settings({ ...form, owner: 'of the target' }, target, objectAt(form.names.schema, ['datasets', '', 'target']), {

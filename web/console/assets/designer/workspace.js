@@ -3,6 +3,7 @@ import { api, path } from '../lib/api.js';
 import { Draft } from './draft.js';
 import { Names } from './names.js';
 import { Place } from './place.js';
+import { pathAt } from './tree.js';
 
 const datasetOrder = ['description', 'label', 'from', 'join', 'where', 'native_where', 'fields', 'distinct', 'steps', 'order_by', 'limit', 'key', 'target', 'checks', '*'];
 
@@ -34,6 +35,7 @@ class Workspace {
   names = new Names(this);
   onChange = () => {};
   onRefusal = () => {};
+  onPickMistake = () => {};
 
   constructor(space) {
     this.space = space;
@@ -57,6 +59,15 @@ class Workspace {
     const draft = this.drafts.get(file);
     if (isSQL(file)) return this.paths.includes(file) ? [file.split('/').at(-1).slice(0, -'.sql'.length)] : [];
     return draft?.tree ? rootOf(draft).at('datasets').keys : this.files.find((listed) => listed.path === file)?.datasets ?? [];
+  }
+
+  /** Returns the name of the dataset that a place in an open file belongs to, or undefined. */
+  datasetAt({ file, ...position }) {
+    const names = this.datasetsOf(file);
+    if (isSQL(file)) return names[0];
+    const { tree } = this.drafts.get(file);
+    const [key, index] = tree ? pathAt(tree, position) : [];
+    return tree?.items?.[key]?.key === 'datasets' ? names[index] : undefined;
   }
 
   /** Pairs each dataset's name with its file. */

@@ -35,5 +35,3 @@ export const when = (time) => h('time', { datetime: time, title: clock(time) }, 
 setInterval(() => {
   for (const element of document.querySelectorAll('time')) element.textContent = dayAndTime(element.dateTime);
 }, 15e3);
-
-export const refreshWords = (refresh) => (refresh === 'changes' ? 'from changes' : refresh);

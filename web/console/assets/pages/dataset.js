@@ -1,9 +1,9 @@
 import { api, path } from '../lib/api.js';
 import { fill, h, patch } from '../lib/dom.js';
-import { clock, count, duration, number, refreshWords, when } from '../lib/format.js';
+import { clock, count, number, when } from '../lib/format.js';
 import { remember, to } from '../lib/links.js';
 import { live } from '../lib/live.js';
-import { barChart } from '../ui/chart.js';
+import { same } from '../lib/text.js';
 import { dialectSwitch, sqlBlock } from '../ui/code.js';
 import { button, loader, select, tabs } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
@@ -11,10 +11,10 @@ import { pagedRows } from '../ui/rows.js';
 import { runButton } from '../ui/run-button.js';
 import { runOptionsButton } from '../ui/run-options.js';
 import { facts, heading } from '../ui/shell.js';
-import { badge, capital, empty, failure, isActive, mistakeList, notice, statusLabel } from '../ui/states.js';
-import { none, rowCount, rowGrid, table } from '../ui/table.js';
-
-const rowKinds = ['inserted', 'updated', 'deleted'];
+import { empty, failure, mistakeList, notice } from '../ui/states.js';
+import { badge, isActive, refreshWords } from '../ui/status.js';
+import { none, rowGrid, table } from '../ui/table.js';
+import { historyPanel } from './dataset-history.js';
 
 function columnsPanel({ space, name, columns, geolocations }) {
   const places = (column) => Object.entries(geolocations).flatMap(([group, roles]) => Object.keys(roles)
@@ -32,16 +32,24 @@ async function resultPanel(base, signal) {
   try {
     return await pagedRows(`${base}/rows?`, signal);
   } catch (error) {
+    if (error.mistakes?.length > 0) return storedPanel(base, 100, signal, firstRows);
     if (error.status !== 409) throw error;
     return empty('No stored rows', 'The dataset has no table until it runs. A preview works its rows out and writes nothing.',
       button('Preview rows', ({ currentTarget }) => loader(currentTarget.closest('[role=tabpanel]'))(() => previewPanel(`${base}/preview`, signal))));
   }
 }
 
-async function previewPanel(where, signal) {
-  const { columns, rows, more } = await api(where, { signal });
-  return [rowGrid(columns, rows), h('div.foot.muted', more ? `The first ${count(rows.length, 'row')}` : count(rows.length, 'row'))];
+const firstRows = ({ columns, rows, more }) => [rowGrid(columns, rows), h('div.foot.muted', more ? `The first ${count(rows.length, 'row')}` : count(rows.length, 'row'))];
+
+const previewPanel = async (where, signal) => firstRows(await api(where, { signal }));
+
+/** Shows the table itself, for a dataset that cannot be described: a table that it depends on may have gone. */
+async function storedPanel(base, limit, signal, show) {
+  const stored = await api(`${base}/stored?limit=${limit}`, { signal });
+  return stored.columns.length > 0 ? [h('p.toolbar.muted', 'This is the table as the last run left it.'), show(stored)] : h('p.padded.muted', 'The dataset has no table yet.');
 }
+
+const storedColumns = ({ columns }) => table(['Column', 'Type'], columns.map(({ name, type }) => [h('span.name', name), h('code', type)]));
 
 function sqlPanel(base, page) {
   const choice = { dialect: '', script: 'false' };
@@ -55,28 +63,6 @@ function sqlPanel(base, page) {
   return [h('div.toolbar.row',
     select('Statements', [['false', 'SELECT'], ['true', 'Full script']], 'false', change('script')),
     dialectSwitch(page.project, '', change('dialect'))), body];
-}
-
-async function historyPanel(base, signal) {
-  const runs = (await api(`${base}/runs`, { signal })).runs.filter((run) => run.started_at && run.finished_at);
-  if (runs.length === 0) return empty('No runs yet', 'Once the dataset has run, this shows how long each run took and how many rows it changed.');
-  const took = (run) => Date.parse(run.finished_at) - Date.parse(run.started_at);
-  const chart = (title, spell, legend, parts, words) => barChart({
-    title, spell, legend, ends: [...new Set([runs.at(-1), runs[0]])].map((run) => when(run.started_at)),
-    bars: runs.toReversed().map((run) => ({ href: to.run(run.run), parts: parts(run), title: `Run ${run.run}, ${clock(run.started_at)}: ${words(run)}` })),
-  });
-  const tone = ({ status }) => `is-${status === 'unchanged' ? 'succeeded' : status}`;
-  return [
-    h('div.charts',
-      chart('Duration', duration, [['is-succeeded', 'Completed'], ['is-failed', 'Failed'], ['is-rolled_back', 'Rolled back']],
-        (run) => [[tone(run), Math.max(took(run), 0.1)]], (run) => `${duration(took(run))}, ${statusLabel(run.status).toLowerCase()}`),
-      chart('Rows', number, rowKinds.map((kind) => [`is-${kind}`, capital(kind)]),
-        (run) => rowKinds.map((kind) => [`is-${kind}`, run[kind]]), (run) => rowKinds.map((kind) => `${number(run[kind])} ${kind}`).join(', '))),
-    table(['Run', 'Status', 'Started', 'Refresh', '>Took', '>Inserted', '>Updated', '>Deleted'], runs.map((run) => [
-      h('a.name.unbroken', { href: to.run(run.run), 'data-id': `run ${run.run}` }, `Run ${run.run}`), badge(run.status), when(run.started_at),
-      run.refresh ? [capital(refreshWords(run.refresh)), run.reason && h('small.clipped', { title: run.reason }, run.reason)] : none(),
-      duration(took(run)), ...rowKinds.map((kind) => rowCount(run[kind]))])),
-  ];
 }
 
 /** summary needs no warehouse. described is the dataset's description, or { error } if that has failed. */
@@ -129,14 +115,14 @@ export async function datasetPage(page, space, name) {
     ended = now;
   });
   await Promise.all([describe(), live(path`spaces/${space}`, signal, ({ datasets }) => {
-    summary = datasets.find((dataset) => dataset.name.toLowerCase() === name.toLowerCase()) ?? summary;
+    summary = datasets.find((dataset) => same(dataset.name, name)) ?? summary;
     render();
     return isActive(summary?.status);
   })]);
   if (!summary) throw described.error;
   document.addEventListener('visibilitychange', () => document.hidden || describe(), { signal });
   panels = tabs({
-    Columns: () => (described.error ? h('p.padded.muted', 'The columns are not known.') : columnsPanel(described)),
+    Columns: () => (described.error ? storedPanel(base, 0, signal, storedColumns) : columnsPanel(described)),
     'Result rows': () => resultPanel(base, signal),
     'Source rows': () => previewPanel(`${base}/preview?step=0`, signal),
     SQL: () => sqlPanel(base, page),

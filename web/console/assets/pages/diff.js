@@ -2,9 +2,10 @@
 import { api } from '../lib/api.js';
 import { fill, h } from '../lib/dom.js';
 import { count, number } from '../lib/format.js';
+import { capital } from '../lib/text.js';
 import { button, loader, select } from '../ui/controls.js';
 import { heading } from '../ui/shell.js';
-import { capital, empty, toast } from '../ui/states.js';
+import { empty, toast, toastError } from '../ui/states.js';
 import { none, rowCount, rowGrid, table } from '../ui/table.js';
 
 const statuses = { same: ['succeeded', 'Same'], different: ['warning', 'Different'], new: ['note', 'New'], not_built: ['skipped', 'Not built'] };
@@ -40,12 +41,13 @@ function tableSection(diff, found) {
 function report(diff) {
   if (diff.tables.length === 0) return h('section.card', empty('Nothing to compare', 'This environment has built none of these datasets. Run them first.'));
   const differing = diff.tables.filter(({ status }) => status === 'different' || status === 'new');
-  const counts = (found) => (found.status === 'not_built' ? Array(5).fill(0).map(() => none())
+  // A table that is not built, or that both environments share, has not been read.
+  const counts = (found) => (found.columns.length === 0 ? Array(5).fill(0).map(() => none())
     : [found.rows_before, found.rows_after, found.added, found.removed, found.changed].map(rowCount));
   return [
     h('p.muted', { role: 'status' }, `Differences from ${diff.against} in ${number(differing.length)} of ${count(diff.tables.length, 'table')}`),
     h('section.card', table(['Dataset', 'Status', `>Rows in ${diff.against}`, '>Rows here', '>Added', '>Removed', '>Changed'],
-      diff.tables.map((found) => [[h('span.name', found.dataset), h('small', found.table)], verdict(found), ...counts(found)]))),
+      diff.tables.map((found) => [[h('span.name', found.dataset), h('small', found.table, !differing.includes(found) && found.notes?.map((note) => `: ${note}`))], verdict(found), ...counts(found)]))),
     differing.map((found) => tableSection(diff, found)),
   ];
 }
@@ -69,7 +71,7 @@ export function diffPage(page) {
   };
   const change = (name) => (text) => { choice[name] = text; compare(); };
   const copy = () => api(`diff/markdown?${query()}`, { signal: page.signal }).then((text) => navigator.clipboard.writeText(text))
-    .then(() => toast('Copied'), (error) => toast(capital(error.message)));
+    .then(() => toast('Copied'), toastError);
   const names = h('input.grow', {
     'aria-label': 'Datasets', placeholder: 'Every dataset, or some: sales, tag:daily', value: choice.select,
     oninput: () => { choice.select = names.value.split(',').map((name) => name.trim()).filter(Boolean).join(','); },

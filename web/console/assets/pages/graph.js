@@ -5,16 +5,18 @@ import { fill, h, patch } from '../lib/dom.js';
 import { count, number } from '../lib/format.js';
 import { remember, to } from '../lib/links.js';
 import { live } from '../lib/live.js';
+import { repeatable } from '../lib/pointer.js';
 import { button, iconButton, select } from '../ui/controls.js';
 import { graph } from '../ui/graph.js';
 import { icon } from '../ui/icons.js';
 import { runOptionsButton } from '../ui/run-options.js';
 import { heading } from '../ui/shell.js';
-import { badge, empty, failure, loading } from '../ui/states.js';
+import { empty, failure, loading } from '../ui/states.js';
+import { badge } from '../ui/status.js';
+import { zoomer } from '../ui/zoom.js';
 
 const mostListed = 50;
 const reaches = [['', 'All upstream and downstream'], ['1', '1 step each way'], ['2', '2 steps each way'], ['5', '5 steps each way'], ['project', 'The whole project']];
-const [smallest, largest] = [0.03, 1.5];
 
 /** Maps each dataset on a column's way to its columns there. */
 function columnsOnTheWay(chosen, column, lineage) {
@@ -75,38 +77,6 @@ function shown({ datasets, choice, lineage }, chosen) {
   return related(datasets, [chosen], { upstream: steps, downstream: steps });
 }
 
-/** Returns the functions that scale the graph in a canvas, and lets a mouse drag it. */
-function zoomer(canvas) {
-  let scale = 1;
-  const frame = () => canvas.querySelector('.graph');
-  const zoom = (wanted) => {
-    const box = frame();
-    if (!box) return;
-    const ratio = Math.min(largest, Math.max(smallest, wanted)) / scale;
-    const [x, y] = [box.clientWidth / 2, box.clientHeight / 2];
-    const [left, top] = [(box.scrollLeft + x) * ratio - x, (box.scrollTop + y) * ratio - y];
-    scale *= ratio;
-    canvas.style.setProperty('--zoom', scale);
-    box.scrollTo(left, top);
-  };
-  canvas.addEventListener('pointermove', ({ target, buttons, pointerType, movementX, movementY }) => {
-    if (buttons === 1 && pointerType === 'mouse' && target.closest('.edges')) frame()?.scrollBy(-movementX, -movementY);
-  });
-  canvas.addEventListener('wheel', (event) => {
-    if (!event.ctrlKey) return;
-    event.preventDefault();
-    zoom(scale * (event.deltaY < 0 ? 1.15 : 1 / 1.15));
-  }, { passive: false });
-  return {
-    by: (factor) => zoom(scale * factor),
-    fit(least) {
-      const box = frame();
-      const { width, height } = box?.firstChild.style ?? {};
-      if (box) zoom(Math.max(least, Math.min(1, (box.clientWidth - 2) / parseFloat(width), (box.clientHeight - 2) / parseFloat(height))));
-    },
-  };
-}
-
 export async function graphPage(page) {
   page.title('Graph');
   const view = { choice: Object.fromEntries(['space', 'dataset', 'column', 'reach'].map((name) => [name, page.query.get(name) ?? ''])), choose };
@@ -130,7 +100,8 @@ export async function graphPage(page) {
     patch(controls, h('span.muted', { role: 'status' }, `${number(datasets.length)} of ${count(view.datasets.length, 'dataset')}`),
       chosen ? select('Reach', reaches, view.choice.reach, (reach) => choose({ reach, column: '' }))
         : select('Space', [['', 'Every space'], ...spaces], view.choice.space, (space) => choose({ space })),
-      iconButton('minus', 'Zoom out', () => zoom.by(1 / 1.4)), iconButton('plus', 'Zoom in', () => zoom.by(1.4)), button('Fit', () => zoom.fit(smallest), { style: 'small' }));
+      iconButton('minus', 'Zoom out', () => zoom.by(1 / 1.4), repeatable), iconButton('plus', 'Zoom in', () => zoom.by(1.4), repeatable),
+      button('Fit', () => zoom.fit(), { style: 'small' }));
     patch(canvas, datasets.length > 0 ? graph(datasets, { chosen, onPick: (dataset) => choose({ dataset: idOf(dataset), column: '' }) })
       : h('section.card', empty('No datasets', 'The graph shows every dataset, and what it reads.')));
     drawSide();

@@ -5,12 +5,9 @@ import { to } from '../lib/links.js';
 import { live } from '../lib/live.js';
 import { select } from '../ui/controls.js';
 import { heading } from '../ui/shell.js';
-import { badge, empty, isActive, statusLabel } from '../ui/states.js';
+import { empty } from '../ui/states.js';
+import { badge, isActive, statusLabel, triggerLabel } from '../ui/status.js';
 import { rowCount, table } from '../ui/table.js';
-
-const triggers = { cli: 'Command line', api: 'Console or API', schedule: 'Schedule', upstream: 'Upstream run', undo: 'Undo' };
-
-export const triggerLabel = (trigger) => triggers[trigger] ?? trigger ?? '';
 
 const row = (run) => [
   h('a.name.unbroken', { href: to.run(run.id), 'data-id': `run ${run.id}` }, `Run ${run.id}`), badge(run.status),

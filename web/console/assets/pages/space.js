@@ -8,9 +8,9 @@ import { icon } from '../ui/icons.js';
 import { runButton } from '../ui/run-button.js';
 import { runOptionsButton } from '../ui/run-options.js';
 import { facts, heading } from '../ui/shell.js';
-import { badge, empty, isActive } from '../ui/states.js';
+import { empty } from '../ui/states.js';
+import { badge, isActive, nextRun } from '../ui/status.js';
 import { none, table } from '../ui/table.js';
-import { nextRun } from './spaces.js';
 
 function datasetTable(space) {
   return h('section.card', table(['Dataset', 'Status', 'Target option', 'Reads'], space.datasets.map((dataset) => [

@@ -4,23 +4,21 @@ import { fill, h } from '../lib/dom.js';
 import { count, elapsed, number, when } from '../lib/format.js';
 import { remember, to } from '../lib/links.js';
 import { live } from '../lib/live.js';
+import { checkFileName } from '../lib/text.js';
 import { button, dialog, iconButton, labelled } from '../ui/controls.js';
 import { icon } from '../ui/icons.js';
 import { runButton } from '../ui/run-button.js';
 import { heading } from '../ui/shell.js';
-import { badge, empty, isActive } from '../ui/states.js';
+import { empty } from '../ui/states.js';
+import { badge, isActive, nextRun } from '../ui/status.js';
 import { none, table } from '../ui/table.js';
 
 const mostMatches = 5;
 
-export function nextRun(space) {
-  if (space.next_run) return when(space.next_run);
-  return none(space.schedule.toLowerCase() === 'upstream' ? 'After its sources' : 'Not scheduled');
-}
-
 function askForSpace() {
-  const name = h('input', { name: 'space', required: true, maxlength: 60, pattern: '[\\p{L}\\p{N}_][\\p{L}\\p{M}\\p{N}_ \\-]*', placeholder: 'sales' });
+  const name = h('input', { name: 'space', required: true, autocomplete: 'off' });
   dialog('New space', labelled('Name', name, 'Letters, digits, - and _. A space is one YAML file of datasets that run together.'), 'Continue', () => {
+    checkFileName(name.value.trim());
     location.hash = to.newDataset(name.value.trim());
   });
 }

@@ -11,9 +11,11 @@ export const iconButton = (glyph, label, onclick, attributes) => h('button.quiet
   { type: 'button', 'aria-label': label, title: label, 'data-id': label, onclick, ...attributes }, icon(glyph));
 
 /** options are values, or [value, text] pairs. */
+export const asPairs = (options) => options.map((option) => (Array.isArray(option) ? option : [option, option]));
+
 export const select = (label, options, value, onPick) => h('select',
   { 'aria-label': label, 'data-id': label, value, onchange: (event) => onPick(event.target.value) },
-  options.map((option) => (Array.isArray(option) ? option : [option, option])).map(([key, text]) => h('option', { value: key }, text)));
+  asPairs(options).map(([key, text]) => h('option', { value: key }, text)));
 
 export const labelled = (text, control, help) => h('label.labelled', h('span', text), control, help && h('small', help));
 
@@ -90,6 +92,7 @@ export function dialog(title, content, action, submit) {
     h('div.row.end', submit && button('Cancel', () => element.close()), submitter)));
   document.body.append(element);
   element.showModal();
-  addEventListener('hashchange', () => element.close(), { once: true });
   return element;
 }
+
+export const closeDialogs = () => document.querySelectorAll('dialog').forEach((element) => element.close());

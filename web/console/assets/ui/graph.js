@@ -2,7 +2,7 @@
 import { h, svg } from '../lib/dom.js';
 import { to } from '../lib/links.js';
 import { icon } from './icons.js';
-import { statusLabel } from './states.js';
+import { statusLabel } from './status.js';
 
 const size = { width: 190, height: 54, gapX: 52, gapY: 20, margin: 24 };
 

@@ -2,11 +2,13 @@
 import { api, path } from '../lib/api.js';
 import { idOf, related } from '../lib/datasets.js';
 import { fill, h } from '../lib/dom.js';
-import { count, refreshWords } from '../lib/format.js';
+import { count } from '../lib/format.js';
 import { to } from '../lib/links.js';
+import { capital } from '../lib/text.js';
 import { button, dialog, loader } from './controls.js';
 import { startRun } from './run-button.js';
-import { badge, capital, notice, toast } from './states.js';
+import { notice, toastError } from './states.js';
+import { badge, refreshWords } from './status.js';
 import { none, rowCount, table } from './table.js';
 
 const mostListed = 12;
@@ -60,4 +62,4 @@ async function askToRun(space, name) {
 
 /** Without a dataset's name, it is for the whole space. */
 export const runOptionsButton = (space, name, attributes) => button('More ways to run',
-  () => askToRun(space, name).catch((error) => toast(capital(error.message))), attributes);
+  () => askToRun(space, name).catch(toastError), attributes);

@@ -3,8 +3,9 @@ import { session } from '../lib/api.js';
 import { fill, h, patch } from '../lib/dom.js';
 import { clock } from '../lib/format.js';
 import { live, staleness } from '../lib/live.js';
+import { capital } from '../lib/text.js';
 import { icon } from './icons.js';
-import { capital, mistakeList, notice } from './states.js';
+import { mistakeList, notice } from './states.js';
 
 const bar = document.getElementById('bar');
 const notices = document.getElementById('notices');

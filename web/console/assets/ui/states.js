@@ -1,17 +1,7 @@
 // What a page shows in place of its content, or beside it: waiting, nothing, an error, a passing word.
 import { h } from '../lib/dom.js';
+import { capital } from '../lib/text.js';
 import { icon } from './icons.js';
-
-const labels = { rolled_back: 'Rolled back' };
-
-export const isActive = (status) => status === 'pending' || status === 'running';
-
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
-export const statusLabel = (status) => labels[status] ?? capital(status);
-
-/** A status has a shape and a word as well as its colour. */
-export const badge = (status) => h(`span.badge.is-${status}`, icon(status), statusLabel(status));
 
 export const loading = () => h('div.loading', { role: 'status' }, icon('running'), 'Loading…');
 
@@ -30,10 +20,11 @@ export function mistakeList(mistakes, onPick) {
   }));
 }
 
-export function failure(error, retry) {
+/** retry adds a button that calls it, and onPick is mistakeList's. */
+export function failure(error, retry, onPick) {
   const title = error.mistakes?.length ? 'The definition has mistakes' : { 409: 'Not possible just now', 503: 'Try again in a moment' }[error.status] ?? 'That did not work';
   return notice('failed', title,
-    error.mistakes?.length ? mistakeList(error.mistakes) : h('p.verbatim', error.message),
+    error.mistakes?.length ? mistakeList(error.mistakes, onPick) : h('p.verbatim', error.message),
     retry && h('button.button.small', { type: 'button', onclick: retry }, 'Try again'));
 }
 
@@ -42,3 +33,5 @@ export function toast(text) {
   document.getElementById('toasts').replaceChildren(element);
   setTimeout(() => element.remove(), 3000);
 }
+
+export const toastError = (error) => toast(capital(error.message));

@@ -3,9 +3,10 @@ import { api, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { count, when } from '../lib/format.js';
 import { to } from '../lib/links.js';
+import { capital } from '../lib/text.js';
 import { dialog } from './controls.js';
 import { pagedRows } from './rows.js';
-import { capital, empty, failure, notice } from './states.js';
+import { empty, failure, notice } from './states.js';
 import { rowCount, table } from './table.js';
 
 /** The API answers 400 for a space that keeps nothing, and 404 for a run that is no longer kept. */
