@@ -92,22 +92,3 @@ func BenchmarkCommands(b *testing.B) {
 		p.timed(b, "reload_same_csv", *rounds, func() {}, "run", "files")
 	})
 }
-
-// BenchmarkSQLFiles checks 1,000 queries with a join and an aggregate, in chains of ten. The engine describes each one.
-func BenchmarkSQLFiles(b *testing.B) {
-	onEach(b, func(b *testing.B, p *bench) {
-		p.seed()
-		p.Write("spaces/s.yaml", "datasets: {}\n")
-		for i := range 1000 {
-			previous := fmt.Sprint("t", i-1)
-			if i%10 == 0 {
-				previous = "seed"
-			}
-			p.Write(fmt.Sprintf("spaces/s/t%d.sql", i), fmt.Sprintf(`with kept as (select id, name, amount from %s where id > %d)
-select k.id, k.name, sum(k.amount + s.amount) as amount from kept k join seed s on s.id = k.id group by 1, 2`, previous, i))
-		}
-		p.timed(b, "check_1000", *rounds, func() {}, "check")
-		p.quern("run")
-		p.timed(b, "check_1000_built", *rounds, func() {}, "check")
-	})
-}
