@@ -1,6 +1,7 @@
 package web
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -31,6 +32,15 @@ func TestRenamingInTheFormKeepsAHistory(t *testing.T) {
 		d.get("/api/v1/spaces/work/datasets/homes").has(`"row_count":3,`)
 		d.get("/api/v1/spaces/work/datasets/homes/rows").has(`"land":"Norway"`)
 	})
+}
+
+func TestTheEditorFollowsTheForm(t *testing.T) {
+	s := newSite(t, "")
+	s.write(workFile, "datasets:\n  lines:\n    from: orders\n"+strings.Repeat("    # and so on\n", 200)+"    fields: [id]\n")
+	b := openTab(s.start()).signIn()
+	b.visit("#/spaces/work/design")
+	b.addFields("price")
+	b.seeInEditor("[id, price]") // It holds only the lines that are in view.
 }
 
 func TestTheFormWritesWhatWasMeant(t *testing.T) {

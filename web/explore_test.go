@@ -53,6 +53,10 @@ func TestAGraphOfAThousandDatasets(t *testing.T) {
 	}
 	b := openTab(s.start()).signIn()
 	b.visit("#/graph")
+	b.see("[role=status]", "20 spaces of 1,000 datasets")
+	b.press(".node", "s750 datasets")
+	b.see("[role=status]", "50 of 1,000 datasets")
+	b.choose("Space", "*")
 	b.until("document.querySelectorAll('a.node').length === 1000")
 	b.press("button", "Fit")
 	b.typeInto("[type=search]", "s7.d11\r")
@@ -101,7 +105,7 @@ func TestTheDiffPage(t *testing.T) {
 		b.press("nav a", "Diff")
 		b.see(".empty", "No other environment")
 		b.stop()
-		b.write("quern.yaml", "environments: {prod: {}, dev: {schema_prefix: dev_, defer: prod}}")
+		b.write("quern.yaml", "environments: {prod: {}, dev: {schema_prefix: dev_, defer: prod}, twin: {schema_prefix: dev_}}")
 		b.config.Options.Environment = "prod"
 		b.commandLine(func(r *runner.Runner) {
 			_, err := r.Run(b.Context(), runner.Request{Names: []string{"sales"}})
@@ -116,6 +120,8 @@ func TestTheDiffPage(t *testing.T) {
 		b.see(".difference .grid tr", "4Cy45.00")
 		b.typeInto(named("Datasets"), "sales.people\r")
 		b.see("[role=status]", "1 of 1 table")
+		b.choose("Against", "twin")
+		b.see("tr", "both environments read this one tableSame–")
 		b.typeInto(named("Datasets"), "peple\r")
 		b.see(".notice", "people")
 	})

@@ -16,6 +16,9 @@ import { badge } from '../ui/status.js';
 import { zoomer } from '../ui/zoom.js';
 
 const mostListed = 50;
+/** A project with more datasets than this opens as a graph of its spaces. */
+const mostAtFirst = 150;
+const everyDataset = '*';
 const reaches = [['', 'All upstream and downstream'], ['1', '1 step each way'], ['2', '2 steps each way'], ['5', '5 steps each way'], ['project', 'The whole project']];
 
 /** Maps each dataset on a column's way to its columns there. */
@@ -70,9 +73,21 @@ function matches(view, words) {
   return h('section', { 'aria-label': 'Matches' }, h('h2', `${count(found.length, 'dataset')} found`), h('ul', found.slice(0, mostListed).map(entry)));
 }
 
+/** Returns a stand-in for each space, which reads the spaces that its datasets read. */
+function asSpaces(datasets) {
+  return [...Map.groupBy(datasets, ({ space }) => space)].map(([space, own]) => {
+    const read = new Set(own.flatMap(({ reads }) => reads.map((source) => source.space)).filter((other) => other && other !== space));
+    const failed = own.filter(({ enabled, status }) => enabled && status === 'failed').length;
+    return {
+      space, name: space, href: to.graph(space), enabled: true, status: failed > 0 && 'failed', note: count(own.length, 'dataset') + (failed > 0 ? `, ${number(failed)} failed` : ''),
+      reads: [...read].map((other) => ({ kind: 'dataset', space: other, name: other })),
+    };
+  });
+}
+
 function shown({ datasets, choice, lineage }, chosen) {
   if (chosen && choice.column && lineage?.sources) return narrowTo(datasets, columnsOnTheWay(chosen, choice.column, lineage), lineage.sources);
-  if (!chosen || choice.reach === 'project') return datasets.filter((dataset) => !choice.space || dataset.space === choice.space);
+  if (!chosen || choice.reach === 'project') return datasets.filter((dataset) => ['', everyDataset, dataset.space].includes(choice.space));
   const steps = Number(choice.reach) || Infinity;
   return related(datasets, [chosen], { upstream: steps, downstream: steps });
 }
@@ -97,12 +112,15 @@ export async function graphPage(page) {
     const chosen = chosenDataset();
     const datasets = shown(view, chosen);
     const spaces = [...new Set(view.datasets.map(({ space }) => space))];
-    patch(controls, h('span.muted', { role: 'status' }, `${number(datasets.length)} of ${count(view.datasets.length, 'dataset')}`),
+    const large = view.datasets.length > mostAtFirst && spaces.length > 1;
+    const bySpace = large && !chosen && !view.choice.space;
+    const onPick = (node) => choose(bySpace ? { space: node.space } : { dataset: idOf(node), column: '' });
+    patch(controls, h('span.muted', { role: 'status' }, `${bySpace ? count(spaces.length, 'space') : number(datasets.length)} of ${count(view.datasets.length, 'dataset')}`),
       chosen ? select('Reach', reaches, view.choice.reach, (reach) => choose({ reach, column: '' }))
-        : select('Space', [['', 'Every space'], ...spaces], view.choice.space, (space) => choose({ space })),
+        : select('Space', [['', 'Every space'], ...(large ? [[everyDataset, 'Every dataset']] : []), ...spaces], view.choice.space, (space) => choose({ space })),
       iconButton('minus', 'Zoom out', () => zoom.by(1 / 1.4), repeatable), iconButton('plus', 'Zoom in', () => zoom.by(1.4), repeatable),
       button('Fit', () => zoom.fit(), { style: 'small' }));
-    patch(canvas, datasets.length > 0 ? graph(datasets, { chosen, onPick: (dataset) => choose({ dataset: idOf(dataset), column: '' }) })
+    patch(canvas, datasets.length > 0 ? graph(bySpace ? asSpaces(datasets) : datasets, { chosen, onPick })
       : h('section.card', empty('No datasets', 'The graph shows every dataset, and what it reads.')));
     drawSide();
   }

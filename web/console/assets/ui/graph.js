@@ -81,13 +81,13 @@ function card(node, { chosen, onPick }) {
     onPick(node);
   };
   return h(`${node.space ? 'a' : 'div'}.node.${dataset ? `is-${status || 'idle'}` : 'outside'}`, {
-    href: node.space && to.dataset(node.space, node.name), title: `${node.name}\n${note}`, 'data-id': node.id, onclick, draggable: 'false',
+    href: dataset?.href ?? (node.space && to.dataset(node.space, node.name)), title: `${node.name}\n${note}`, 'data-id': node.id, onclick, draggable: 'false',
     'aria-current': chosen && node.space === chosen.space && node.name === chosen.name ? 'true' : null,
     style: { left: `${node.x}px`, top: `${node.y - size.height / 2}px`, width: `${size.width}px`, height: `${size.height}px` },
   }, icon(status || node.kind), h('span', h('strong', node.name), h('small', note)));
 }
 
-/** Each dataset has its space, and may have a note to show. With onPick, a click chooses a dataset and does not open it. */
+/** Each dataset has its space, and may have a note to show and an href. With onPick, a click chooses a dataset and does not open it. */
 export function graph(datasets, options = {}) {
   const nodes = layOut(nodesOf(datasets));
   const width = nodes.reduce((most, node) => Math.max(most, node.x), 0) + size.width + size.margin;
