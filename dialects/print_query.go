@@ -123,7 +123,7 @@ func (p *printer) query(query *tree.Query, positions []int, fence bool) string {
 		return strings.Join(branches, "\nUNION ALL\n")
 	}
 	defer func(scope []scoped, qualified bool) { p.scope, p.qualified = scope, qualified }(p.scope, p.qualified)
-	p.qualified = len(p.scope) > 0 || needsQualifiers(query)
+	p.qualified = len(p.scope) > 0 || p.needsQualifiers(query)
 
 	from := p.from(query)
 	items := make([]tree.Item, len(positions))
@@ -210,7 +210,7 @@ func (p *printer) limit(limit *int64, offset int64) string {
 
 // needsQualifiers reports whether a bare column name could mean something else:
 // another source's column, or a result column that has taken its name.
-func needsQualifiers(query *tree.Query) bool {
+func (p *printer) needsQualifiers(query *tree.Query) bool {
 	if len(query.Joins) > 0 {
 		return true
 	}
@@ -230,7 +230,11 @@ func needsQualifiers(query *tree.Query) bool {
 	}
 	taken := map[string]bool{}
 	for _, item := range query.Items {
-		taken[strings.ToLower(item.Name)] = item.Expr.Op != tree.Column || item.Expr.Text != item.Name
+		value := item.Expr
+		if value.Op == tree.Read { // most columns need no conversion
+			value = p.Functions[tree.Read](value)
+		}
+		taken[strings.ToLower(item.Name)] = value.Op != tree.Column || value.Text != item.Name
 	}
 	hidden := func(e *tree.Expr) bool { return e.Op == tree.Column && taken[strings.ToLower(e.Text)] }
 	return slices.ContainsFunc(exposed, func(e *tree.Expr) bool { return e.Contains(hidden) })

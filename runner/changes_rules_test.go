@@ -204,3 +204,22 @@ func TestReadersFollowAgainAfterManyChangesOfALargeSource(t *testing.T) {
 		mustRefresh(t, last, "changes")
 	})
 }
+
+func TestATableThatTwoDatasetsLookIntoIsIndexedOnce(t *testing.T) {
+	onEveryServer(t, func(t *testing.T, p *runnertest.Project) {
+		p.Exec("create table digits (d int)", "insert into digits values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)",
+			"create table src (id int primary key, n int)", "create table notes (id int primary key, m int)",
+			"insert into src select a.d + 10 * b.d + 100 * c.d + 1000 * e.d, a.d from digits a, digits b, digits c, digits e",
+			"insert into notes select d, d from digits")
+		p.Write("spaces/s.yaml", `datasets:
+  base: {from: {table: src, sync: triggers}}
+  noted: {from: {dataset: base, as: b}, join: [{inner: {table: notes, sync: triggers}, as: o, on: o.id = b.id}], fields: [b.id, n, m]}
+`)
+		p.Run()
+		for range 2 {
+			p.Exec("update src set n = n + 1 where id = 1", "update notes set m = m + 1 where id = 2")
+			mustRefresh(t, p.Run()["noted"], "changes")
+		}
+		mustHaveRows(p, "select sum(n), sum(m) from noted", "47|47")
+	})
+}

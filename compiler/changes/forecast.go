@@ -100,6 +100,6 @@ func (r *Refresh) indexAhead(table *types.Table) {
 	if err == nil {
 		r.helpers.index(slices.DeleteFunc(found.seeks, func(seek delta.Seek) bool {
 			return !slices.ContainsFunc(sealed, func(in *input) bool { return in.table.Name == seek.Table })
-		}), r.sizeOf)
+		}), table, r.sizeOf)
 	}
 }

@@ -112,9 +112,13 @@ func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) (s
 // worthAnIndex is the size of a table below which looking for rows by a scan is quick enough.
 const worthAnIndex = 10_000
 
+// mostIndexed is how many columns such an index has. With a whole key in it, the keys that have left are found without a scan of the table.
+const mostIndexed = 3
+
 // index gives Quern's own large tables the indexes that some look-ups need. Nothing is put on someone else's table.
 // Size returns how many rows a table has. Where DDL commits, an index is made afterwards, for the next run.
-func (h *helpers) index(seeks []delta.Seek, size func(types.TableName) int64) {
+// Own is the dataset's table as its load will leave it.
+func (h *helpers) index(seeks []delta.Seek, own *types.Table, size func(types.TableName) int64) {
 	for _, seek := range seeks {
 		found, err := h.Connection.Find(seek.Table)
 		if err != nil || found.Existing == nil || !h.Dialect.IndexesKeys || seek.Rare || size(seek.Table) < worthAnIndex {
@@ -128,11 +132,21 @@ func (h *helpers) index(seeks []delta.Seek, size func(types.TableName) int64) {
 		if !owned || slices.ContainsFunc(table.Indexes, serves) {
 			continue
 		}
-		column := table.Columns[load.FindColumn(table.Columns, seek.Columns[0])]
-		index := load.LookUpIndex(h.Dialect, table.Name, []types.Column{column}, h.snapshot.Name)
+		var columns []types.Column
+		for _, name := range seek.Columns[:min(len(seek.Columns), mostIndexed)] {
+			column := table.Columns[load.FindColumn(table.Columns, name)]
+			if kind := column.Type.Kind; columns != nil && kind != types.Integer && kind != types.Date {
+				break // a longer entry may not fit
+			}
+			columns = append(columns, column)
+		}
+		index := load.LookUpIndex(h.Dialect, table.Name, columns, h.snapshot.Name)
 		index.Deferred = !h.Dialect.TransactionalDDL
 		h.script.Add(index)
-		table.Indexes = append(slices.Clip(table.Indexes), types.Index{Columns: []string{column.Name}})
+		table.Indexes = append(slices.Clip(table.Indexes), types.Index{Columns: types.ColumnNames(columns)})
 		found.Schema.Add(&table)
+		if table.Name == own.Name {
+			own.Indexes = append(slices.Clip(own.Indexes), table.Indexes[len(table.Indexes)-1])
+		}
 	}
 }

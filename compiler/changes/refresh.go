@@ -228,7 +228,7 @@ func (r *Refresh) follow() {
 	found, err := n.try(n.hasShadow)
 	if err == nil {
 		r.narrowed = found.Narrowed
-		r.helpers.index(found.seeks, r.sizeOf)
+		r.helpers.index(found.seeks, r.loaded.Table, r.sizeOf)
 		r.summarized = found.summarized
 		return
 	}

@@ -16,6 +16,7 @@ func (f *Flow) restrict(n *rel.Node, k region) *rel.Node {
 	}
 	switch op := n.Op().(type) {
 	case rel.Filter, rel.Keep, rel.Assume, rel.Hint, rel.Project, rel.Unnest, rel.Aggregate, rel.Distinct:
+		k = k.as(f.originals(n, k.fields))
 		if n.Input().Outputs().HasAll(k.fields...) {
 			return n.WithInputs(f.restrict(n.Input(), k))
 		}
@@ -28,6 +29,20 @@ func (f *Flow) restrict(n *rel.Node, k region) *rel.Node {
 		return f.restrictJoin(n, op, k)
 	}
 	return f.matchAbove(n, k)
+}
+
+// originals returns some of a node's fields, with the one that it only copies replaced by its original.
+// Each column of the user's own query is such a copy.
+func (f *Flow) originals(n *rel.Node, fields []tree.FieldID) []tree.FieldID {
+	project, _ := n.Op().(rel.Project)
+	at, original := slices.Index(fields, project.Field), project.Expr
+	if at < 0 || original.Op != tree.Field || slices.Contains(fields, original.Field) {
+		return fields
+	}
+	if own := n.Ref(project.Field).Type; own.Kind != original.Type.Kind || own.Padded != original.Type.Padded || !f.matchable(original) {
+		return fields
+	}
+	return slices.Replace(slices.Clone(fields), at, at+1, original.Field)
 }
 
 func (f *Flow) matchAbove(n *rel.Node, k region) *rel.Node {
@@ -161,6 +176,6 @@ func (f *Flow) seek(n *rel.Node, fields []tree.FieldID) {
 		f.seek(sides[first].node, own)
 		f.seek(sides[1-first].keyed())
 	case rel.Filter, rel.Keep, rel.Assume, rel.Hint, rel.Project, rel.Unnest:
-		f.seek(n.Input(), fields)
+		f.seek(n.Input(), f.originals(n, fields))
 	}
 }

@@ -238,7 +238,7 @@ type cover struct {
 func (f *Flow) coveredAt(n *rel.Node, fields []tree.FieldID) *rel.Node {
 	switch n.Op().(type) {
 	case rel.Project, rel.Filter, rel.Keep, rel.Hint, rel.Assume:
-		return f.coveredAt(n.Input(), fields)
+		return f.coveredAt(n.Input(), f.originals(n, fields))
 	}
 	if found, known := f.covers[n]; known && slices.Equal(found.fields, rel.SetOf(fields...).IDs()) {
 		return n
