@@ -89,6 +89,9 @@ func (h *History) planTable(table *Table, name string) error {
 	}
 	for _, dataset := range slices.Sorted(maps.Keys(earliest)) {
 		record := rewound(found.Schema.Record(target.Name, dataset), earliest[dataset].Before, target, name)
+		if slices.ContainsFunc(table.Entries, func(entry *Entry) bool { return entry.Altered }) {
+			forgetDefinition(record)
+		}
 		if err := h.noteLastIdentity(record, target, table.Entries[0].Identity); err != nil {
 			return err
 		}
@@ -156,6 +159,15 @@ func rewound(record, before *plan.Record, table *types.Table, undo string) *plan
 	}
 	record.Clearances, record.RowSecured = clearances, record.RowSecured || before.RowSecured
 	return record
+}
+
+// forgetDefinition is for a table whose columns are no longer those that its earlier definition gave it.
+// That definition then counts as changed, and fills a mirror's columns from all the rows of its sources.
+func forgetDefinition(record *plan.Record) {
+	record.Recipe = ""
+	if !record.Accumulates {
+		record.Definition = ""
+	}
 }
 
 // syncedCopies returns the records that have a dataset's next run land again what it copies by timestamps. Those copies have the undone rows.

@@ -12,8 +12,10 @@ func addDefinitions(d *dialects.Dialect) {
 	d.Scratch = "UNLOGGED "
 	d.DropTemporary = "DROP TABLE {table}"
 	// It never lowers the setting, and takes shared_buffers as a sign of how much memory the server has.
+	// Workers would each build a table of nearly all their rows, which the leader then has to hash again.
 	d.RoomToHash = "SELECT set_config('work_mem', greatest(pg_size_bytes(current_setting('work_mem')), " +
-		"least(pg_size_bytes(current_setting('shared_buffers')), pg_size_bytes('128MB'))) / 1024 || 'kB', true)"
+		"least(pg_size_bytes(current_setting('shared_buffers')), pg_size_bytes('128MB'))) / 1024 || 'kB', true), " +
+		"set_config('max_parallel_workers_per_gather', '0', true)"
 	d.RoomForUpdates = " WITH (fillfactor = 95)" // a new version on the same page needs no new index entries
 	// A small sample is enough to show that a table of changes is small. Its keys are distinct, so no look-up is worth remembering.
 	d.FavourIndexes = "SET LOCAL random_page_cost = 1.1; SET LOCAL default_statistics_target = 2; SET LOCAL enable_memoize = off"
