@@ -45,7 +45,7 @@ func (t *text) nameQualifiedTables() {
 		if long == nil && written[strings.ToLower(last.Text)] == nil {
 			continue
 		}
-		use.alias = t.Written(sqlsyntax.Range{First: source.End - 1, End: source.End})
+		use.alias = t.ownName(source)
 		if long != nil && len(exposed[strings.ToLower(last.Text)]) > 1 { // only the schema tells it from its namesake
 			if t.Unknown != nil { // the resolver would not find every qualifier
 				use.alias = ""
@@ -58,6 +58,19 @@ func (t *text) nameQualifiedTables() {
 			t.qualifiers[tokens.First] = qualifier{tokens.End, use.alias}
 		}
 	}
+}
+
+// ownName spells the last part of a table's name to stand alone. After a dot, even a keyword needs no quotes.
+func (t *text) ownName(source *sqlsyntax.Source) string {
+	d, last := t.env.Dialect, source.Path[len(source.Path)-1]
+	name := last.Text
+	if d.Unquoted != dialects.KeepsCase {
+		name = exactly(d, last)
+	}
+	if quoted := d.Quote(name); !last.Quoted && len(source.Path) > 1 && quoted != name {
+		return quoted
+	}
+	return t.Written(sqlsyntax.Range{First: source.End - 1, End: source.End})
 }
 
 // noteQualifier has the first parts of a name follow the table of the column that they qualify, if that was renamed.

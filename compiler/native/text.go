@@ -174,7 +174,7 @@ func (t *text) tableParts(table *tableUse) []tree.Part {
 		return []tree.Part{part}
 	}
 	part.Aliased, part.Alias = true, ""
-	return []tree.Part{part, {Text: " AS " + cmp.Or(table.alias, t.Written(sqlsyntax.Range{First: source.End - 1, End: source.End}))}}
+	return []tree.Part{part, {Text: " AS " + cmp.Or(table.alias, t.ownName(source))}}
 }
 
 // Query is the user's own SELECT.
