@@ -121,7 +121,7 @@ const mostIndexed = 3
 func (h *helpers) index(seeks []delta.Seek, own *types.Table, size func(types.TableName) int64) {
 	for _, seek := range seeks {
 		found, err := h.Connection.Find(seek.Table)
-		if err != nil || found.Existing == nil || !h.Dialect.IndexesKeys || seek.Rare || size(seek.Table) < worthAnIndex {
+		if err != nil || found.Existing == nil || !h.Dialect.IndexesKeys || seek.Rare || size(seek.Table) < worthAnIndex && !h.Options.PreferChanges {
 			continue
 		}
 		table := *found.Existing
