@@ -119,6 +119,8 @@ type Capabilities struct {
 	ReadsSnapshot bool
 	// QueriesOnlyRead is true where no function that a query calls can change a table.
 	QueriesOnlyRead bool
+	// CachesResults is true where a query starts paid compute, unless the same one has been answered since its tables last changed.
+	CachesResults bool
 	// CheapChecksum is how many rows a checksum takes too little time over to be worth avoiding. It needs tree.RowHash.
 	CheapChecksum int64
 	// FewChanges is one in how many of a table's rows may change before it is quicker to work them all out than to follow those.

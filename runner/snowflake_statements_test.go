@@ -121,8 +121,8 @@ func (a *countedAccount) wantRun(most int, loaded ...string) {
 	}
 }
 
-// An idle run has no transaction. One that saves records adds the statements for both.
-const idleStatements, savingStatements, statementsPerChange = 20, 28, 4
+// An idle run has no transaction. One that saves records adds the statements for both, and leaves the records in the result cache.
+const idleStatements, savingStatements, statementsPerChange = 20, 30, 4
 
 func TestSnowflakeSendsFewStatements(t *testing.T) {
 	a := newCountedAccount(t, 200, 10)

@@ -48,7 +48,7 @@ type publisher struct {
 func (p *publisher) begin(loaded load.Comparison, checked bool, sourceRows int64) {
 	p.table = loaded.Table
 	followers := p.followers(p.Dataset, nil, p.Target.Name)
-	worthAsking := checked || followers != nil || p.token.Method != "" || p.last().Method == plan.ByToken
+	worthAsking := checked || followers != nil || p.token.Method != "" || p.hasToken(p.table)
 	p.continues = worthAsking && !loaded.Reshaped && !schemas.HasSideEffects(p.table) && p.intact()
 	p.sum = p.startSum(loaded)
 	p.sumsFew = p.sum != nil && !p.Dialect.ReadsSnapshot && !checked && sourceRows >= p.Dialect.CheapChecksum

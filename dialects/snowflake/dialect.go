@@ -15,7 +15,7 @@ var Baseline = types.Server{Product: "snowflake", Major: 9, Schema: "PUBLIC"}
 func New(server types.Server) *dialects.Dialect {
 	d := dialects.Standard(server)
 	d.TransactionalDDL, d.TemporaryTables, d.IndexesKeys = false, false, false
-	d.ComputesEarly = true
+	d.ComputesEarly, d.CachesResults = true, true
 	d.MaxColumns = 10000
 	d.Unquoted, d.Reserved, d.MaxName = dialects.RaisesCase, dialects.Words(reserved), 255
 	d.AlwaysQualifies, d.BackslashEscapes, d.LineComment, d.FlatComments = true, true, "//", true

@@ -24,6 +24,9 @@ type journalled struct {
 	journal *journal
 	// forDryRun holds the schemas in which a dry run has made a journal, as they were before.
 	forDryRun []compiler.Schema
+	// schemas are the run's, as Prepare found them. Saved is true once a transaction has saved records.
+	schemas []*state.Schema
+	saved   bool
 }
 
 func (p *journalled) Isolated() bool { return false }
@@ -47,6 +50,7 @@ func (p *journalled) Prepare(ctx context.Context, session execute.Session) error
 	if err != nil {
 		return err
 	}
+	p.schemas = schemas
 	if p.run.DryRun {
 		return p.createForDryRun(ctx, schemas)
 	}
@@ -75,6 +79,9 @@ func (p *journalled) createForDryRun(ctx context.Context, schemas []*state.Schem
 
 // Finish drops what createForDryRun made, unless a real run has used it since or there is DDL still to undo.
 func (p *journalled) Finish(ctx context.Context) error {
+	if p.saved && p.session.Dialect().CachesResults && !p.session.IsRecording() {
+		_ = p.cacheState(ctx) // the run has committed, and a later look can read the tables
+	}
 	for _, before := range p.forDryRun {
 		p.session.ForgetSchemas()
 		now, err := p.session.Schema(ctx, before.Name)
@@ -92,6 +99,22 @@ func (p *journalled) Finish(ctx context.Context) error {
 		}
 		if err := p.journal.exec(ctx, statements...); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// cacheState reads the records and the journals while the engine's compute is running, so that a check need not start it.
+func (p *journalled) cacheState(ctx context.Context) error {
+	for _, schema := range p.schemas {
+		for _, table := range []ownTable{journalTable, stateTable} {
+			sql, err := table.in(p.session.Dialect(), schema.Name).Select()
+			if err == nil {
+				_, err = execute.New(p.session, nil, p.run.Log).Query(ctx, plan.Statement{Kind: plan.Read, Purpose: "leave the state in the result cache", SQL: sql})
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -155,6 +178,7 @@ func (t *journalledTransaction) Restart(ctx context.Context) error {
 }
 
 func (t *journalledTransaction) Commit(ctx context.Context, end End) error {
+	t.protocol.saved = t.protocol.saved || len(end.Records.Saved) > 0
 	return t.attempt.commit(ctx, end.Records)
 }
 
