@@ -85,12 +85,6 @@ func Start(u *unit.Unit, script *load.Script, sources *source.Set, work Work, ow
 	}
 	own.Tracker, r.load.Tracker, r.sourcesRead = r, r, len(sources.Tables.Reads)
 	s.snapshot.Forget(sources.Landings.Writes...)
-	if u.Succession.Renamed { // where a rename waits for the commit, the new names have no token yet
-		s.snapshot.Forget(u.Target.Name)
-		for _, moved := range u.Succession.Saved {
-			s.snapshot.Forget(moved.Table)
-		}
-	}
 	r.readInputs()
 	keepsRows := own.Target.Option != spec.View && !u.Dataset.Transitory && !u.SharesTarget()
 	if keepsRows && (r.obstacle == "" || own.Target.Option.Keyed() && u.Graph.Readers(u.Dataset) != nil) && canTrack(u.Dialect) {

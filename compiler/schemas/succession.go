@@ -245,8 +245,16 @@ func (s *successor) move(from, to *Cache, table *types.Table, name types.TableNa
 	s.Statements = append(s.Statements, load.Together(dialect, renames)...)
 	s.standIn(table, &moved)
 	from.remove(table.Name)
-	to.put(&moved)
+	s.put(to, &moved)
 	return true
+}
+
+// put adds a renamed table to the model. It counts as written, since a rename may wait for the commit and have no version until then.
+func (s *successor) put(in *Cache, table *types.Table) {
+	in.put(table)
+	if snapshot := s.connection.Snapshot(); snapshot != nil {
+		snapshot.Forget(table.Name)
+	}
 }
 
 // standIn lets queries read a table under the names that it is yet to be given.
@@ -304,7 +312,7 @@ func (s *successor) renameColumns(target types.TableName) error {
 	}
 	if s.renaming != RenameNever && renamed {
 		s.standIn(existing, &table)
-		in.put(&table)
+		s.put(in, &table)
 		in.remember(record)
 	}
 	return nil
