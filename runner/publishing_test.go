@@ -312,6 +312,31 @@ func TestTrinoSeesAColumnDroppedAndAddedAgain(t *testing.T) {
 	mustHaveRows(p, rows, "NULL|NULL")
 }
 
+func TestPublishingSealsHelperTables(t *testing.T) { testEditedHelper(t, onMockLake(t)) }
+func TestTrinoSealsHelperTables(t *testing.T)      { testEditedHelper(t, onTrinoIfThorough(t)) }
+
+func testEditedHelper(t *testing.T, p *runnertest.Project) {
+	p.PreferChanges = true
+	p.Exec("create table src as select id, 1 as kind from (values (1), (2), (3), (4)) as ids (id)")
+	p.Write("spaces/s.yaml", `datasets:
+  merged: {from: src, key: [id]}
+  totals: {from: merged, steps: [{aggregate: {by: [kind], fields: {total: sum(id)}}}], key: [kind]}
+`)
+	p.Run()
+	add := func(id int) (summedAll bool) {
+		p.Exec(fmt.Sprintf("insert into src values (%d, 1)", id))
+		_, err := p.Try(t.Context(), runner.Request{Observe: func(event runner.Event) { summedAll = summedAll || strings.Contains(event.Text, "every group") }})
+		p.Must(err)
+		return summedAll
+	}
+	if got := []bool{add(5), add(6), add(7)}; !slices.Equal(got, []bool{true, false, false}) {
+		t.Errorf("the summary was made in these runs: %v", got)
+	}
+	p.Exec("delete from " + p.Lines("select table_name from quern_state where table_name like '%groups%'")[0])
+	add(8)
+	mustHaveRows(p, "select total from totals", "36")
+}
+
 func TestPublishingSeesRenamedColumns(t *testing.T) { testRenamedColumns(t, onMockLake(t)) }
 func TestTrinoSeesRenamedColumns(t *testing.T)      { testRenamedColumns(t, onTrinoIfThorough(t)) }
 
@@ -449,7 +474,7 @@ func TestTrinoGivesALockToOneOfSeveralRivals(t *testing.T) {
 func TestTrinoExpiresOnlyItsOwnSnapshots(t *testing.T) {
 	p := onTrinoIfThorough(t)
 	p.Exec("create table src as select 0 as id", "create table theirs as select 0 as id")
-	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, key: [id]}\n  guest: {from: src, key: [id], target: {table: theirs}}\n")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, key: [id]}\n  guest: {from: src, key: [id], target: {table: theirs, option: append_update_delete}}\n")
 	p.Run()
 	for id := 1; id <= 20; id++ {
 		p.Exec(fmt.Sprintf("insert into merged values (%d)", id), fmt.Sprintf("insert into theirs values (%d)", id))

@@ -10,10 +10,15 @@ import (
 
 // A helper that someone has edited or emptied would make every later refresh wrong. So it is sealed as a target is:
 // by a scan while it is small, and by a guard once it is large. The guard counts Quern's own writes too, and is read after them.
+// Where the commit learns each table's token, that is the seal.
 
-// needsSeal is false for a log, whose readers delete entries and count the rest, and where only a commit could tell the version.
+// needsSeal is false for a log, whose readers delete entries and count the rest, and for a token that the commit does not learn.
 func (h *helpers) needsSeal(table *types.Table) bool {
-	return h.inRun() && !h.hasToken(table) && h.scanMethod(table) != "" && load.FindColumn(table.Columns, positionColumn) < 0
+	canSeal := h.scanMethod(table) != ""
+	if h.hasToken(table) {
+		canSeal = h.Dialect.Tokens.AtCommit
+	}
+	return h.inRun() && canSeal && load.FindColumn(table.Columns, positionColumn) < 0
 }
 
 // lastSeal is zero if the helper has none.
@@ -33,6 +38,10 @@ func (h *helpers) isIntact(table *types.Table) bool {
 
 // seal appends the statements that read a helper's version after the load, and returns the function that records it.
 func (h *helpers) seal(table *types.Table, record *plan.Record) func(plan.Slots) {
+	if h.hasToken(table) { // which the commit replaces if it writes the table
+		record.Seal = plan.Version{Method: plan.ByToken, Digest: h.lastSeal(table).Digest}
+		return func(plan.Slots) {}
+	}
 	s := &sealer{session: h.session, guard: guardFor(h.Unit, table.Name)}
 	read := func(method plan.Method, sql string) awaited {
 		into := await("seal of "+table.Name.Name+" by "+string(method), versionCells[method])

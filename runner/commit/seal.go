@@ -42,7 +42,7 @@ func (pub *publication) seal(ctx context.Context) error {
 	}
 	known := map[string]plan.Version{}
 	for table, snapshot := range now {
-		if isKnown := steps[table].Rows.Whole && steps[table].Rows.CopiedAt == ""; isKnown || plan.IsOwnName(table.Name) {
+		if steps[table].writesAfresh() || plan.IsOwnName(table.Name) {
 			known[table.String()] = versionOf(snapshot)
 		}
 	}
@@ -51,7 +51,7 @@ func (pub *publication) seal(ctx context.Context) error {
 		switch s := steps[record.Table]; {
 		case s == nil:
 		case s.status == taken:
-			reseal(record, s, now[record.Table], known)
+			reseal(record, s, now[record.Table])
 		case s.Rows.New:
 			continue
 		default:
@@ -77,14 +77,18 @@ func versionOf(snapshot state.Snapshot) plan.Version {
 }
 
 // reseal gives a record its table's new version, if the load has replaced all the rows or had seen the version before.
-func reseal(record *plan.Record, s *step, now state.Snapshot, known map[string]plan.Version) {
-	if record.Edition == nil || record.Edition.Seal.Method != plan.ByToken || now.Token == "" {
-		return
+func reseal(record *plan.Record, s *step, now state.Snapshot) {
+	seal := &record.Seal // a helper table has no edition
+	if record.Edition != nil {
+		seal = &record.Edition.Seal
 	}
-	if _, isKnown := known[s.Table.String()]; isKnown || record.Edition.Seal.Digest == versionOf(s.Rows.Before).Digest {
-		record.Edition.Seal.Digest = versionOf(now).Digest
+	if seal.Method == plan.ByToken && now.Token != "" && (s.writesAfresh() || seal.Digest == versionOf(s.Rows.Before).Digest) {
+		seal.Digest = versionOf(now).Digest
 	}
 }
+
+// writesAfresh reports whether none of the rows that the step leaves comes from its table.
+func (s *step) writesAfresh() bool { return s.Rows.Whole && s.Rows.CopiedAt == "" }
 
 // forgetProgress is for the record of a table that may have the rows of either this load or the last.
 func (pub *publication) forgetProgress(ctx context.Context, record *plan.Record) error {
