@@ -13,7 +13,7 @@ const showView = `SELECT view_definition FROM information_schema.views
 WHERE table_schema = COALESCE(NULLIF({schema}, ''), current_schema) AND table_name = {name}`
 
 func addDefinitions(d *dialects.Dialect) {
-	d.CastsViewColumns, d.CastsNewColumns, d.ShowView = true, true, showView
+	d.CastsViewColumns, d.CastsNewColumns, d.ShowView, d.ListViews = true, true, showView, dialects.StandardListViews
 	// A bare new name would move the table to the session's schema.
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
 	d.Administration = dialects.StandardAdministration()

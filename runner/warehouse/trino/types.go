@@ -68,7 +68,6 @@ func usual(value any, t types.Type) any {
 		if t.Kind == types.Other {
 			return value.Format(types.TimeLayout + "-07:00")
 		}
-		return value.Truncate(time.Microsecond) // Trino has up to twelve digits, and no other engine takes more than six
 	case string:
 		if t.Padded {
 			return strings.TrimRight(value, " ")
