@@ -38,3 +38,20 @@ func TestALargeSourceIsFollowedByItsBuckets(t *testing.T) {
 		mustHaveRows(p, fmt.Sprintf(digest, "head, line, n", "loose"), p.Lines(fmt.Sprintf(digest, "head, line, n", "lines where n > 0"))...)
 	}
 }
+
+func TestKeysThatTheSourceCanNoLongerHoldAreStillFound(t *testing.T) {
+	t.Parallel()
+	p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
+	p.PreferChanges = true
+	p.Exec("create table src as select range as id, 1 as n from range(40)", "insert into src values (null, 1), (5000000000, 1)")
+	p.Write("spaces/s.yaml", "datasets:\n  mirror: {from: src, key: [id]}\n  kept: {from: src, key: [id], target: {option: append_update}}\n")
+	for _, change := range []string{
+		"select 1", "update src set n = 2", "delete from src where id is null; alter table src alter id set not null",
+		"create or replace table src as select cast(id as int) as id, n from src where id < 40", "update src set n = 3", "update src set n = 4",
+	} {
+		p.Exec(change)
+		p.Run()
+		mustHaveRows(p, "select * from mirror", p.Lines("select * from src")...)
+	}
+	mustHaveRows(p, "select n, count(*) from kept group by n", "2|2", "4|40")
+}

@@ -44,5 +44,10 @@ func TestAnEditedHelperTableIsMadeAgain(t *testing.T) {
 		}
 		b.Run("a", "c") // which has nothing to do, and must not take the edit for its own
 		mustRefresh(t, settle(3)["whole"], "changes")
+		for _, helper := range helpers {
+			columns := b.Query("select * from " + helper).Columns
+			b.Exec("alter table " + helper + " drop column " + columns[len(columns)-1].Name)
+		}
+		mustRefresh(t, settle(3)["whole"], "changes")
 	})
 }

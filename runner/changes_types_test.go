@@ -30,6 +30,7 @@ var keyTypes = []struct {
 	{"postgres mysql mariadb", "time(6)", []string{"'00:00:00.000001'", "'00:00:00'", "'23:59:59.5'"}, false},
 	{"postgres duckdb", "timestamptz", []string{"'2024-01-01 01:00:00+01'", "'2024-01-01 00:00:00+00'", "'infinity'"}, false},
 	{"postgres duckdb", "uuid", []string{"'00000000-0000-0000-0000-000000000001'", "'ffffffff-0000-0000-0000-000000000000'"}, false},
+	{"duckdb", "timestamp_ns", []string{"'2024-01-01 00:00:00.000000001'", "'2024-01-01 00:00:00.000000789'", "'2024-01-01 00:00:00'"}, true},
 	{"postgres", "numeric", []string{"1.5", "1.50", "'NaN'", "1e-30", "1e45"}, false},
 	{"postgres", "citext", []string{"'a'", "'A'", "'b'", "'B'"}, true},
 	{"postgres", "text collate folded", []string{"'a'", "'A'", "'b'", "'B'"}, false},

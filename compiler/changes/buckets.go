@@ -26,11 +26,14 @@ type buckets struct {
 
 // inBuckets returns the tracker that finds the changed keys of a table which has only a checksum, or else that checksum's.
 func inBuckets(r *Refresh, whole checksums, in *input) tracker {
-	large := r.Options.PreferChanges
+	if !r.Dialect.ReadsSnapshot || r.Target.Existing == nil || r.obstacle != "" {
+		return whole
+	}
+	large := r.Options.PreferChanges || r.Previous.Cursors == nil && r.inRun() && r.countRows(in.table) >= r.Dialect.CheapChecksum
 	for _, cursor := range r.Previous.Cursors {
 		large = large || cursor.Version.Rows >= r.Dialect.CheapChecksum
 	}
-	if !large || !r.Dialect.ReadsSnapshot || r.Target.Existing == nil || r.obstacle != "" {
+	if !large {
 		return whole
 	}
 	if key := keptKey(r, in); key != nil {
@@ -95,7 +98,7 @@ func hashesAlike(a, b types.Type) bool {
 
 func (t buckets) since(last plan.Cursor) answer {
 	found := t.checksums.since(last)
-	rows := t.count("count the rows of "+t.table.Name.Name, t.scan(t.table.Name, nil), t.table.Name)
+	rows := t.countRows(t.table)
 	// A large table that is at rest gets its checksums when it first changes.
 	atRest := found.isNothing() && rows >= t.Dialect.CheapChecksum
 	layout := t.layoutFor(rows, atRest)
@@ -131,7 +134,7 @@ func (t buckets) since(last plan.Cursor) answer {
 		return rows
 	}
 	found.unknown, found.keys = "", &changedKeys{
-		columns: t.key, read: func() *rel.Frame { return within(t.scan(t.table.Name, t.key)) }, among: within, overflow: t.limit(changed, layout),
+		columns: t.key, read: func() *rel.Frame { return within(t.scan(t.table.Name, t.key)) }, among: within, overflow: t.giveUpIfMany(changed, layout),
 	}
 	return found
 }
@@ -150,19 +153,19 @@ func (t buckets) addUp(sums workTable) awaited {
 	return into
 }
 
-// limit appends the statements that give up on the changed buckets if they are many, since finding their keys would be wasted.
+// giveUpIfMany appends the statements that forget the changed buckets if they are many, since finding their keys would be wasted.
 // It returns a slot that is then larger than any table.
-func (t buckets) limit(changed *delta.Region, layout bucketLayout) plan.Slot {
+func (t buckets) giveUpIfMany(changed *delta.Region, layout bucketLayout) plan.Slot {
 	if t.Options.PreferChanges {
 		return ""
 	}
 	slot := plan.Slot("overflow of " + t.table.Name.String())
 	rows, _ := changed.Values()
-	table, grouping := rows.Unwrapped().Op().(rel.Scan).Table, rows.Grouping()
+	grouping := rows.Grouping()
 	many := tree.Test(tree.Greater, grouping.Fold("total", tree.CountRows()), tree.Int(layout.count/4))
 	grouping.By()
 	t.script.Read("see whether many checksums have changed", rows.Query(tree.Item{Name: "overflow", Expr: tree.When(tree.IntegerType, many, tree.Int(int64(1)<<50), tree.Int(0))}), slot)
-	t.script.Branch(&plan.Condition{Plus: []plan.Slot{slot}, Meaning: "many checksums have changed"}, func() { t.script.Delete("look for no keys", table, nil) })
+	t.script.Branch(&plan.Condition{Plus: []plan.Slot{slot}, Meaning: "many checksums have changed"}, func() { changed.Empty("look for no keys") })
 	return slot
 }
 

@@ -39,7 +39,7 @@ func (t checksums) since(last plan.Cursor) answer {
 	}
 	// A count is far quicker, and often shows as much.
 	if last.Version.Method == plan.ByChecksum && last.Version.Rows >= t.Dialect.CheapChecksum && t.Dataset.Target.Option.Keyed() {
-		if rows := t.count("count the rows of "+t.table.Name.Name, t.scan(t.table.Name, nil), t.table.Name); rows != last.Version.Rows {
+		if rows := t.countRows(t.table); rows != last.Version.Rows {
 			found := hasChanged(t.table, last, plan.Cursor{Version: plan.Version{Rows: rows}}, how)
 			found.unproved = true
 			return found

@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/quern-dev/quern/compiler/delta"
@@ -39,16 +38,25 @@ func (h *helpers) use(role string, columns, indexed []types.Column, first load.F
 	if current {
 		return table
 	}
-	if h.Connection.Table(name) != nil {
+	switch existing := h.Connection.Table(name); {
+	case hasColumns(existing, columns):
 		h.script.Delete("empty a helper table that is out of date", table, nil)
 		h.script.Fill(table, first)
-	} else {
+	case existing != nil:
+		h.script.Add(h.script.DropTable("drop a helper table that has been altered", name))
+		fallthrough
+	default:
 		h.script.CreateHelper(table, columns, indexed, first)
 	}
 	if first.Rows != nil {
 		h.script.Analyze(table, nil)
 	}
 	return table
+}
+
+// hasColumns reports whether a table exists, with columns of just these names.
+func hasColumns(table *types.Table, columns []types.Column) bool {
+	return table != nil && len(table.Columns) == len(columns) && !slices.Contains(positionsOf(columns, table.Columns), -1)
 }
 
 // Current implements delta.Summaries.
@@ -92,7 +100,9 @@ func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) (s
 	for _, table := range h.used {
 		record := &plan.Record{Table: table.Name, Dataset: h.Dataset.ID(), Owner: true, RowSecured: rowSecured}
 		record.Require(table.Columns, clearances)
-		table = cmp.Or(h.Connection.Table(table.Name), table)
+		if existing := h.Connection.Table(table.Name); hasColumns(existing, table.Columns) {
+			table = existing
+		}
 		if slices.Contains(h.untouched, table.Name) {
 			record.Seal = h.lastSeal(table)
 		} else if h.needsSeal(table) {
@@ -129,7 +139,8 @@ func (h *helpers) index(seeks []delta.Seek, own *types.Table, size func(types.Ta
 			return len(index.Columns) > 0 && slices.Contains(seek.Columns, index.Columns[0])
 		}
 		owned := slices.ContainsFunc(found.Schema.RecordsOf(table.Name), func(record *plan.Record) bool { return record.Owner && h.IsOurs(record) })
-		if !owned || slices.ContainsFunc(table.Indexes, serves) {
+		lacks := func(name string) bool { return load.FindColumn(table.Columns, name) < 0 } // as an altered helper does
+		if !owned || slices.ContainsFunc(table.Indexes, serves) || slices.ContainsFunc(seek.Columns, lacks) {
 			continue
 		}
 		var columns []types.Column

@@ -194,6 +194,17 @@ func (n *narrower) carried(flow *delta.Flow, root, scan *rel.Node, in *input, in
 	return stored
 }
 
+// withRoomFor gives some keys the types that also hold some others. A target may keep keys for which its source has since become too narrow.
+func withRoomFor(keys, others *rel.Frame) *rel.Frame {
+	for i, column := range keys.Columns {
+		own, theirs := keys.Ref(column.ID), others.Ref(others.Columns[i].ID).Type
+		if own.Type.Kind == theirs.Kind && !own.Type.Holds(theirs) {
+			keys.Columns[i].ID = keys.Define(column.Name, tree.New(tree.Declare, types.Widest(own.Type, theirs), own))
+		}
+	}
+	return keys
+}
+
 // keysOf returns the keys of all the rows of an input that may have changed. Earlier has the keys that it had, and may be nil.
 func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 	name := in.table.Name.Name
@@ -211,9 +222,12 @@ func (n *narrower) keysOf(in *input, earlier *rel.Frame) (*rel.Frame, error) {
 		}
 		return on
 	}
-	keys := n.store("find the keys of the rows of "+name+" that have been written", "written", in.keys.read())
+	keys := n.store("find the keys of the rows of "+name+" that have been written", "written", withRoomFor(in.keys.read(), earlier))
 	if in.keys.among != nil {
 		n.insert("find the keys that may have left "+name, keys.table, in.keys.among(earlier))
+		for i := range keys.columns {
+			keys.columns[i].NotNull = false // the source may once have allowed NULLs
+		}
 		return n.open(keys), nil
 	}
 	n.script.Analyze(keys.table, nil)

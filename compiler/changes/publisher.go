@@ -39,9 +39,10 @@ type publisher struct {
 	lazy bool
 	// sum is nil unless the seal is the checksum from before the load, with the changes added.
 	sum *runningChecksum
-	// sumsFew is true if that is given up when many rows change, since it would cost as much as the load. Few then holds when they do not.
-	sumsFew bool
-	few     *plan.Condition
+	// mayDropSum is true if that is given up when many rows change, since it would cost as much as the load.
+	// KeepsSum is then the condition that it is not.
+	mayDropSum bool
+	keepsSum   *plan.Condition
 }
 
 // begin is called before a table that exists is written. With checked, the caller has needed to know whether it is intact.
@@ -51,13 +52,13 @@ func (p *publisher) begin(loaded load.Comparison, checked bool, sourceRows int64
 	worthAsking := checked || followers != nil || p.token.Method != "" || p.hasToken(p.table)
 	p.continues = worthAsking && !loaded.Reshaped && !schemas.HasSideEffects(p.table) && p.intact()
 	p.sum = p.startSum(loaded)
-	p.sumsFew = p.sum != nil && !p.Dialect.ReadsSnapshot && !checked && sourceRows >= p.Dialect.CheapChecksum
+	p.mayDropSum = p.sum != nil && !p.Dialect.ReadsSnapshot && !checked && sourceRows >= p.Dialect.CheapChecksum
 	if followers == nil || len(p.table.Columns)+2 > p.Dialect.MaxColumns {
 		return
 	}
 	columns := []types.Column{ownColumn(p.Dialect, weightColumn), ownColumn(p.Dialect, positionColumn)}
 	for _, column := range p.table.Columns {
-		if plan.IsOwnName(column.Name) || column.Type.Restricted {
+		if plan.IsOwnName(column.Name) || column.Type.Restricted || p.Dialect.IsFiner(column.Type) {
 			return
 		}
 		columns = append(columns, types.Column{Name: column.Name, Type: column.Type})
@@ -110,8 +111,8 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 		many := &plan.Condition{Plus: touched.Counts, Margin: p.fewOf(rows)}
 		few = many.Otherwise("there are few changes").And(some)
 	}
-	if p.sumsFew {
-		some, p.few = few, few
+	if p.mayDropSum {
+		some, p.keepsSum = few, few
 	}
 	// The first statement that needs the keys stores them. No later one is sent without it.
 	region := sync.OnceValue(func() *delta.Region {
@@ -155,7 +156,7 @@ func (p *publisher) end(table *types.Table, idle bool) {
 		if p.publishes && p.Dialect.ReadsSnapshot {
 			p.script.Branch(published, func() { p.sum.addEntries(p.log, p.Previous.Edition.Position) })
 		}
-		scanIf = p.sum.lacksChanges().And(some).And(p.few)
+		scanIf = p.sum.lacksChanges().And(some).And(p.keepsSum)
 	} else if p.continues && p.last().Method == method && (idle || !p.rewrites) {
 		scanIf = some
 	}

@@ -26,7 +26,7 @@ func (c *runningChecksum) scanFirst() {
 	c.script.Read("take a checksum of the table", checksumOf(c.scan(c.table.Name, c.table.Columns)).Select(), c.scanned...)
 }
 
-// addEntries appends the statements that take those checksums of a log's entries from a position on.
+// addEntries appends the statements that take checksums of the rows that came and went, from a log's entries at a position and after.
 func (c *runningChecksum) addEntries(log *changeLog, position int64) {
 	for weight, into := range []awaited{wentSum, cameSum} {
 		rows, own := withoutWeight(log.from(position, c.table.Columns))

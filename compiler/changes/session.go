@@ -67,12 +67,22 @@ func (s *session) count(purpose string, rows *rel.Frame, table types.TableName) 
 	return 0
 }
 
-func (s *session) countUpTo(limit int64, table *types.Table) int64 {
-	rows := s.scan(table.Name, nil)
-	if !s.Dialect.CountsQuickly {
-		rows.Sort(nil, &limit, 0)
+// countRows counts a table once for all its readers.
+func (s *session) countRows(table *types.Table) int64 {
+	sql := s.script.Select(load.Count(s.scan(table.Name, nil).Relation))
+	if row := s.askOnce("count the rows of "+table.Name.Name, sql, table.Name); row != nil {
+		return row[0].Int()
 	}
-	return min(s.count("see how large "+table.Name.Name+" is", rows, table.Name), limit)
+	return 0
+}
+
+func (s *session) countUpTo(limit int64, table *types.Table) int64 {
+	if s.Dialect.CountsQuickly {
+		return min(s.countRows(table), limit)
+	}
+	rows := s.scan(table.Name, nil)
+	rows.Sort(nil, &limit, 0)
+	return s.count("see how large "+table.Name.Name+" is", rows, table.Name)
 }
 
 func (s *session) scan(table types.TableName, columns []types.Column) *rel.Frame {

@@ -92,7 +92,7 @@ func (n *narrower) currentRows(in *input, columns []types.Column) *rel.Frame {
 func (n *narrower) canShadow(in *input) bool {
 	unlike := func(column types.Column) bool {
 		t := column.Type
-		return t.Restricted || t.Padded || t.Kind == types.Other || t.Collation != "" && t.Collation != n.Dialect.Server.Collation
+		return t.Restricted || t.Padded || n.Dialect.IsFiner(t) || t.Kind == types.Other || t.Collation != "" && t.Collation != n.Dialect.Server.Collation
 	}
 	key := in.table.RowKey()
 	return key != nil && !slices.ContainsFunc(slices.Concat(key, in.columns), unlike)

@@ -102,7 +102,7 @@ func (f *Flow) isChanged(n *rel.Node) bool {
 
 // storable reports whether a value means the same once it is a column of a work table.
 func (f *Flow) storable(value *tree.Expr) bool {
-	return !f.comparesExactly(value) && !value.Type.Restricted && value.Type.Kind != types.Null
+	return !f.comparesExactly(value) && !value.Type.Restricted && value.Type.Kind != types.Null && !f.work.Dialect.IsFiner(value.Type)
 }
 
 // matchable reports whether rows can be found by a value.

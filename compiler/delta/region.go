@@ -284,6 +284,9 @@ func (r *Region) Restrict(rows *rel.Frame) *rel.Frame {
 // Size has the region's values counted into a slot as they are stored.
 func (r *Region) Size(into plan.Slot) { r.flow.work.Statements[r.filled].Into = []plan.Slot{into} }
 
+// Empty appends the statement that leaves the region without values.
+func (r *Region) Empty(purpose string) { r.flow.work.Delete(purpose, r.table, nil) }
+
 // Delete appends the statements that remove the region's rows from a table, whose columns are those of the frames.
 func (r *Region) Delete(purpose string, target *rel.Frame, into ...plan.Slot) {
 	scan := target.Unwrapped().Op().(rel.Scan)

@@ -39,7 +39,8 @@ func (f *Flow) originals(n *rel.Node, fields []tree.FieldID) []tree.FieldID {
 	if at < 0 || original.Op != tree.Field || slices.Contains(fields, original.Field) {
 		return fields
 	}
-	if own := n.Ref(project.Field).Type; own.Kind != original.Type.Kind || own.Padded != original.Type.Padded || !f.matchable(original) {
+	own, theirs := n.Ref(project.Field).Type, n.Input().Ref(original.Field)
+	if own.Kind != theirs.Type.Kind || own.Padded != theirs.Type.Padded || !f.matchable(theirs) {
 		return fields
 	}
 	return slices.Replace(slices.Clone(fields), at, at+1, original.Field)

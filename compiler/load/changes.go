@@ -31,7 +31,7 @@ type changeTable struct {
 	repeats *plan.Condition
 }
 
-// oldValues returns the columns for those, from the target's rows.
+// oldValues returns the columns in which a change keeps the values that it replaces.
 func oldValues(s *Script, t *target, stored *rel.Frame) (items []tree.Item) {
 	if !t.keepsOld {
 		return nil

@@ -15,7 +15,7 @@ func New(server types.Server) *dialects.Dialect {
 	d := dialects.Standard(server)
 	d.Ranges = dialects.Ranges{
 		Dates: dialects.Years{First: -5877640, Last: 5881579}, Timestamps: dialects.Years{First: -290307, Last: 294246},
-		InfiniteDates: true, NonFiniteFloats: true, Nanoseconds: true, NULs: true,
+		InfiniteDates: true, NonFiniteFloats: true, Nanoseconds: true, NULs: true, FinerTypes: []string{"timestamp_ns", "time_ns"},
 	}
 	d.CreateAs, d.InlinesTransitory, d.ReadsSnapshot, d.CountsQuickly, d.UpdatesSlowly = true, true, true, true, true
 	d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 500_000

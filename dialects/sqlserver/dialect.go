@@ -54,6 +54,7 @@ func New(server types.Server) *dialects.Dialect {
 	addAlterations(d)
 	if server.StatementSnapshots { // otherwise no query sees two tables at one moment, as a checksum's proof must
 		d.Functions[tree.RowHash], d.CheapChecksum = rowHash, 50_000
+		d.FinerTypes = []string{"time(7)", "datetime2(7)", "datetimeoffset(7)"}
 	}
 	d.Triggers = dialects.Triggers{KeyLog: keyLog, MissBulkCopies: true}
 	f.matchCollations(d)
