@@ -42,24 +42,18 @@ func (h *helpers) seal(table *types.Table, record *plan.Record) func(plan.Slots)
 		record.Seal = plan.Version{Method: plan.ByToken, Digest: h.lastSeal(table).Digest}
 		return func(plan.Slots) {}
 	}
-	s := &sealer{session: h.session, guard: guardFor(h.Unit, table.Name)}
-	read := func(method plan.Method, sql string) awaited {
-		into := await("seal of "+table.Name.Name+" by "+string(method), versionCells[method])
-		h.script.Add(plan.Statement{Kind: plan.Read, Purpose: "seal a helper table, so that an outside edit will show", SQL: sql, Into: into})
-		return into
-	}
-	method := h.scanMethod(table)
+	guard, method := guardFor(h.Unit, table.Name), h.scanMethod(table)
 	var token, scan awaited
-	if s.guard != nil && s.guard.IsOn(table) && h.version(plan.ByGuard, table).Method != "" {
-		token = read(plan.ByGuard, "SELECT "+s.guard.Token())
+	if guard != nil && guard.IsOn(table) && h.version(plan.ByGuard, table).Method != "" {
+		token = h.readSeal(table.Name.Name, plan.ByGuard, "SELECT "+guard.Token())
 	} else {
-		scan = read(method, h.versionQuery(method, table))
+		scan = h.readSeal(table.Name.Name, method, h.versionQuery(method, table))
 	}
-	if s.guard != nil && scan != nil {
-		h.script.Branch(&plan.Condition{Plus: scan[:1], Margin: s.guardFrom() - 1, Meaning: "the helper table is large"}, func() {
-			s.install()
+	if guard != nil && scan != nil {
+		h.script.Branch(h.needsGuard(scan[0]), func() {
+			h.install(guard)
 			if h.Dialect.TransactionalDDL {
-				token = read(plan.ByGuard, "SELECT "+s.guard.Token())
+				token = h.readSeal(table.Name.Name, plan.ByGuard, "SELECT "+guard.Token())
 			}
 		})
 	}

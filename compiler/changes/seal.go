@@ -82,7 +82,8 @@ func (s *sealer) improvable() bool {
 	return s.token.Method != "" && s.last().Method != plan.ByGuard || s.lacksGuard() && s.last().Rows >= s.guardFrom()
 }
 
-func (s *sealer) guardFrom() int64 {
+// guardFrom is the size from which a table gets a guard.
+func (s *session) guardFrom() int64 {
 	if s.Options.PreferChanges {
 		return 5
 	} else if !s.Dialect.HasRowVersions() { // a checksum is the slower scan
@@ -108,9 +109,7 @@ func (s *sealer) asOwn(write func()) {
 
 // seal appends the statements that read the version after the load. A scan is sent only if a condition holds.
 func (s *sealer) seal(table *types.Table, scanIf *plan.Condition) {
-	isLarge := func(rows plan.Slot) *plan.Condition {
-		return &plan.Condition{Plus: []plan.Slot{rows}, Margin: s.guardFrom() - 1, Meaning: "the table is large"}
-	}
+	isLarge, install := s.needsGuard, func() { s.install(s.guard) }
 	switch method := s.scanMethod(table); {
 	case s.token.Method != "":
 		if s.Dialect.ReadsSnapshot { // elsewhere a later token could hide an edit that was made meanwhile
@@ -118,28 +117,39 @@ func (s *sealer) seal(table *types.Table, scanIf *plan.Condition) {
 		}
 	case s.guard != nil && s.Target.Existing == nil && s.Dialect.TransactionalDDL:
 		s.script.Branch(isLarge(plan.Inserted), func() {
-			s.install()
+			install()
 			s.read(plan.ByGuard, "SELECT "+s.guard.Token())
 		})
 		s.script.Branch(isLarge(plan.Inserted).Otherwise("the table is small"), func() { s.read(method, s.versionQuery(method, table)) })
 	case method != "":
 		s.script.Branch(scanIf, func() { s.read(method, s.versionQuery(method, table)) })
 		if s.lacksGuard() && s.last().Rows >= s.guardFrom() {
-			s.install()
+			install()
 		} else if s.lacksGuard() {
-			s.script.Branch(isLarge(s.after[method][0]), s.install)
+			s.script.Branch(isLarge(s.after[method][0]), install)
 		}
 	}
 }
 
 func (s *sealer) read(method plan.Method, sql string) {
-	s.after[method] = await("seal by "+string(method), versionCells[method])
-	s.script.Add(plan.Statement{Kind: plan.Read, Purpose: "seal the table, so that an outside edit will show", SQL: sql, Into: s.after[method]})
+	s.after[method] = s.readSeal("the table", method, sql)
 }
 
-// install puts the guard on the table. Where DDL commits, it waits until the transaction has, and is then sent last first.
-func (s *sealer) install() {
-	statements := slices.Concat(s.guard.Prepare(), s.guard.Install())
+// readSeal appends the query for the version of a table that has just been written.
+func (s *session) readSeal(table string, method plan.Method, sql string) awaited {
+	into := await("seal of "+table+" by "+string(method), versionCells[method])
+	s.script.Add(plan.Statement{Kind: plan.Read, Purpose: "seal " + table + ", so that an outside edit will show", SQL: sql, Into: into})
+	return into
+}
+
+// needsGuard returns the condition that a slot counts enough of a table's rows.
+func (s *session) needsGuard(rows plan.Slot) *plan.Condition {
+	return &plan.Condition{Plus: []plan.Slot{rows}, Margin: s.guardFrom() - 1, Meaning: "the table is large"}
+}
+
+// install puts a guard on its table. Where DDL commits, it waits until the transaction has, and is then sent last first.
+func (s *session) install(guard *capture.Guard) {
+	statements := slices.Concat(guard.Prepare(), guard.Install())
 	if !s.Dialect.TransactionalDDL {
 		slices.Reverse(statements)
 	}
