@@ -12,7 +12,17 @@ import (
 const showView = `SELECT view_definition FROM information_schema.views
 WHERE table_schema = COALESCE(NULLIF({schema}, ''), current_schema) AND table_name = {name}`
 
+// annotations restores the comments, which replacing a view removes.
+const annotations = `SELECT part, 'COMMENT ON ' || IF(part IS NULL, '{kind}', 'COLUMN') || ' ' ||
+  array_join(transform(ARRAY[{schema}, {name}, part], word -> '"' || replace(word, '"', '""') || '"'), '.') ||
+  ' IS ''' || replace(comment, '''', '''''') || '''' AS statement
+FROM (
+  SELECT NULL AS part, comment FROM system.metadata.table_comments WHERE catalog_name = current_catalog AND schema_name = {schema} AND table_name = {name}
+  UNION ALL SELECT column_name, comment FROM information_schema.columns WHERE table_schema = {schema} AND table_name = {name})
+WHERE comment IS NOT NULL`
+
 func addDefinitions(d *dialects.Dialect) {
+	d.Annotations = annotations
 	d.CastsViewColumns, d.CastsNewColumns, d.ShowView, d.ListViews = true, true, showView, dialects.StandardListViews
 	// A bare new name would move the table to the session's schema.
 	d.RenameTable, d.MoveTable = "ALTER {kind} {table} RENAME TO {new}", "ALTER {kind} {table} RENAME TO {new}"
