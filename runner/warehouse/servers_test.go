@@ -158,7 +158,7 @@ func TestAKilledClientLetsGo(t *testing.T) {
 		return
 	}
 	onEach(t, func(t *testing.T, e Engine, url string, s warehouse.Session) {
-		if e.Product == "snowflake" {
+		if e.Product == "snowflake" || e.Product == "trino" {
 			t.Skip("a lease takes minutes to lapse")
 		}
 		fillNumbers(t, s)

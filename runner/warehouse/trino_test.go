@@ -86,6 +86,6 @@ func TestTrinoSessions(t *testing.T) {
 	t.Run("types that Iceberg lacks are read", func(t *testing.T) {
 		wantRows(t, s, `SELECT CAST('a' AS char(3)), JSON '{"a": 1}', ARRAY[CAST(ROW(1, 'x') AS row(n int, s varchar))], MAP(ARRAY['k'], ARRAY[1.50]), NULL, `+
 			"TIMESTAMP '2024-01-31 10:00:00.123456789 Europe/Oslo', TINYINT '1', REAL '0.1', nan()",
-			`a|{"a":1}|[{"n":1,"s":"x"}]|{"k":"1.50"}|NULL|2024-01-31 09:00:00.123456+00:00|1|0.1|NaN`)
+			`a|{"a":1}|[{"n":1,"s":"x"}]|{"k":"1.50"}|NULL|2024-01-31 09:00:00.123456789+00:00|1|0.1|NaN`)
 	})
 }
