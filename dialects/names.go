@@ -28,6 +28,8 @@ type Names struct {
 	TemporaryPrefix string
 	// AlwaysQualifies is true where a statement such as CREATE SCHEMA changes which schema a bare name is in.
 	AlwaysQualifies bool
+	// ResultsHideAliases is true where ORDER BY reads t.x as a field of the result column t, if there is one.
+	ResultsHideAliases bool
 }
 
 // LetterCase is what an engine does to an unquoted name.

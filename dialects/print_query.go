@@ -124,6 +124,11 @@ func (p *printer) query(query *tree.Query, positions []int, fence bool) string {
 	}
 	defer func(scope []scoped, qualified bool) { p.scope, p.qualified = scope, qualified }(p.scope, p.qualified)
 	p.qualified = len(p.scope) > 0 || p.needsQualifiers(query)
+	if p.ResultsHideAliases && p.qualified && query.OrderBy != nil && !hasNative(query) {
+		for _, item := range query.Items { // no source may take these names
+			p.scope = append(p.scope, scoped{alias: item.Name})
+		}
+	}
 
 	from := p.from(query)
 	items := make([]tree.Item, len(positions))
@@ -300,6 +305,13 @@ func (p *printer) from(query *tree.Query) string {
 	return text
 }
 
+// hasNative reports whether a query holds the user's own SQL, which may name its sources.
+func hasNative(query *tree.Query) bool {
+	return slices.ContainsFunc(query.Exprs(), func(e *tree.Expr) bool {
+		return e.Contains(func(node *tree.Expr) bool { return node.Op == tree.Native })
+	})
+}
+
 func (p *printer) source(source *tree.Source, query *tree.Query) string {
 	var text, own string
 	switch {
@@ -317,10 +329,7 @@ func (p *printer) source(source *tree.Source, query *tree.Query) string {
 		own, text = source.Table.Name.Name, p.table(*source.Table)
 	}
 	alias := p.made(p.enter(source, cmp.Or(source.Alias, own)))
-	native := func(e *tree.Expr) bool {
-		return e.Contains(func(node *tree.Expr) bool { return node.Op == tree.Native })
-	}
-	if alias == text || !p.qualified && !slices.ContainsFunc(query.Exprs(), native) {
+	if alias == text || !p.qualified && !hasNative(query) {
 		return text
 	}
 	return text + " AS " + alias

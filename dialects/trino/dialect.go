@@ -18,6 +18,7 @@ func New(server types.Server) *dialects.Dialect {
 	d.CreateAs, d.MaxColumns = true, 10000
 	d.Reserved, d.LowersNames, d.AlwaysQualifies = dialects.Words(reserved), true, true
 	d.NullsOrder, d.OffsetLeads, d.FlatComments = dialects.NullsLast, true, true
+	d.ResultsHideAliases = true
 	d.JoinElements = "LEFT JOIN {source} ON TRUE"
 	d.Elements = "UNNEST(" + elementsOf + ") WITH ORDINALITY AS {alias} (value, ordinal)"
 	d.Series = "(SELECT sequential_number AS n FROM TABLE(sequence(0, {count} - 1))) AS {alias}"
