@@ -85,7 +85,14 @@ func (b *behind) checkOrder(view types.TableName, record *plan.Record) {
 	if writer == nil || writer.Space.Connection.Value != b.connection.Name || !u.Graph.WritesIn(record.Dataset, record.Table.Schema, b.connection.Home()) {
 		return
 	}
-	if u.Options.Selected(u.Dataset) && u.Options.Selected(writer) && u.Graph.HappensToFollow(writer, u.Dataset) {
+	if !u.Options.Selected(u.Dataset) || !u.Options.Selected(writer) {
+		return
+	}
+	space := u.Dataset.Space
+	if b.connection.Dialect.Publishing != nil && writer != u.Dataset && writer.Space == space && space.RollbackOnFailure {
+		u.Fail(b.pos, "the view %s reads the table of %s, which is published only when the space ends, so its rows would be those of the run before", view, writer.ID()).
+			WithHint("define the view as a dataset, or read it from another space with depends_on: [%s]", writer.ID())
+	} else if u.Graph.HappensToFollow(writer, u.Dataset) {
 		u.Fail(b.pos, "the view %s reads the table of %s, which runs later, so its rows would be those of the run before", view, writer.ID()).
 			WithHint("add depends_on: [%s]", writer.ID())
 	}

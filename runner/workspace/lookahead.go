@@ -87,7 +87,7 @@ func inWaves(graph *compiler.Graph, datasets []*spec.Dataset) (waves [][]*spec.D
 func (l *lookahead) start(ctx context.Context, w *Workspace) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var lookers sync.WaitGroup
-	for range min(max(runtime.GOMAXPROCS(0)-1, 1), mostLookers) {
+	for range min(runtime.GOMAXPROCS(0), mostLookers) { // the compiler mostly waits for them, so it needs no core of its own
 		lookers.Go(func() { l.look(ctx, w.Fork(connect.Options{})) })
 	}
 	return func() {
