@@ -60,7 +60,7 @@ func chooseDates(dated datedSource) Dates {
 		dates.all = c.covered(wanted, extent)
 		c.advance(wanted, extent)
 		dates.again, dates.outdated = c.record(dates.all)
-		dates.late = c.lateRows(wasOpen, hadRows, dates.all)
+		dates.late, dates.open = c.lateRows(wasOpen, hadRows, dates.all), dates.all.Within(c.open())
 	}
 	switch count := len(dates.all); count {
 	case 0:

@@ -63,6 +63,8 @@ type Dates struct {
 	all  plan.Days
 	// again holds those that an earlier run has built, and outdated those of them whose rows it worked out in another way.
 	again, outdated plan.Days
+	// open holds those that the next default run builds again.
+	open plan.Days
 	// late returns those of them that have gained rows in the source since the last run, if that run asked too.
 	// It is nil unless the plan will be followed.
 	late func() plan.Days
@@ -101,6 +103,10 @@ func (d Dates) Confine(u *unit.Unit, script *load.Script, l *load.Load) {
 	if !replaces {
 		refuseLate(u, l, at.Name, d.late().Among(changed))
 	}
+	compared := d.again.Without(changed)
+	if date < 0 && !unsteady && d.hidesLateRows(u, script, l.Rows, at, compared) {
+		refuseLate(u, l, at.Name, compared)
+	}
 	if at.Existing == nil || len(d.again) == 0 {
 		return
 	}
@@ -110,7 +116,6 @@ func (d Dates) Confine(u *unit.Unit, script *load.Script, l *load.Load) {
 		l.Rows.Filter(tree.Negated(load.OnDays(l.Rows.Ref(l.Rows.Date), changed)))
 		u.Note("nothing is appended to %s for %s: the rows from an earlier run can be neither recognised nor replaced there", at.Name, listDays(changed))
 	}
-	compared := d.again.Without(changed)
 	if date >= 0 {
 		l.Dates.Compared = compared
 	} else if len(compared) > 0 {
