@@ -14,6 +14,8 @@ type Versioning struct {
 	Writer types.Column
 	// Query returns the query whose one row VersionOf describes.
 	Query func(d *Dialect, table types.TableName, since int64) string
+	// OfNew returns a quicker query for the first three cells, of a table that the open transaction has made.
+	OfNew func(d *Dialect, table *types.Table) string
 }
 
 // HasRowVersions reports whether the engine has Versioning, and the session could learn whose transactions that numbers.

@@ -18,6 +18,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -138,5 +139,5 @@ func (r *Runner) Dataset(name string) (*spec.Dataset, error) {
 
 // Upstream returns the datasets that a dataset reads directly. It needs no connection.
 func (r *Runner) Upstream(dataset *spec.Dataset) []*spec.Dataset {
-	return r.outline().Upstream(dataset)
+	return slices.Clone(r.outline().Upstream(dataset))
 }

@@ -9,16 +9,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
+	_ "github.com/quern-dev/quern/cmd/quern/heapfloor"
 	"github.com/quern-dev/quern/cmd/quern/terminal"
 )
 
 func main() {
-	// A floor under the heap spares a short command most of its collections. Its pages are never touched.
-	heapFloor := make([]byte, 24<<20)
-	defer runtime.KeepAlive(heapFloor)
 	a := &app{args: os.Args[1:], in: os.Stdin, out: terminal.Open(os.Stdout), err: terminal.Open(os.Stderr)}
 	ctx := interruptible()
 	err := a.execute(ctx)

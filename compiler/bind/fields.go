@@ -202,9 +202,10 @@ func (b *binder) sourceOf(field spec.Field) *tree.Expr {
 	}
 	name := cmp.Or(field.Source, field.Name)
 	i, path, mistake := b.frame.FindPath(name)
-	switch node, _ := syntax.Parse(name.Value); {
-	case mistake == nil && len(path) == 0:
+	if mistake == nil && len(path) == 0 {
 		return b.frame.Ref(b.frame.Columns[i].ID)
+	}
+	switch node, _ := syntax.Parse(name.Value); {
 	case mistake == nil, field.Source.IsSet() && node != nil && node.Kind != syntax.Name:
 		return b.unit.Env.Bind(name, expr.Context{Scope: b.frame})
 	case computed.IsSet() && !field.Source.IsSet() && field.Criteria == nil && !strings.Contains(computed.Value, "#"):

@@ -110,7 +110,15 @@ func (s *sealer) asOwn(write func()) {
 // seal appends the statements that read the version after the load. A scan is sent only if a condition holds.
 func (s *sealer) seal(table *types.Table, scanIf *plan.Condition) {
 	isLarge, install := s.needsGuard, func() { s.install(s.guard) }
-	switch method := s.scanMethod(table); {
+	method := s.scanMethod(table)
+	scan := func() {
+		if method == plan.ByWriters && s.Target.Existing == nil {
+			s.read(method, s.Dialect.Versioning.OfNew(s.Dialect, table))
+		} else {
+			s.read(method, s.versionQuery(method, table))
+		}
+	}
+	switch {
 	case s.token.Method != "":
 		if s.Dialect.ReadsSnapshot { // elsewhere a later token could hide an edit that was made meanwhile
 			s.read(plan.ByGuard, "SELECT "+s.guard.Token())
@@ -120,9 +128,9 @@ func (s *sealer) seal(table *types.Table, scanIf *plan.Condition) {
 			install()
 			s.read(plan.ByGuard, "SELECT "+s.guard.Token())
 		})
-		s.script.Branch(isLarge(plan.Inserted).Otherwise("the table is small"), func() { s.read(method, s.versionQuery(method, table)) })
+		s.script.Branch(isLarge(plan.Inserted).Otherwise("the table is small"), scan)
 	case method != "":
-		s.script.Branch(scanIf, func() { s.read(method, s.versionQuery(method, table)) })
+		s.script.Branch(scanIf, scan)
 		if s.lacksGuard() && s.last().Rows >= s.guardFrom() {
 			install()
 		} else if s.lacksGuard() {

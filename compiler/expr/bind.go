@@ -156,7 +156,7 @@ func (b *binder) checkPrintable(node *syntax.Node, e *tree.Expr) *tree.Expr {
 	if e.Op == tree.Field {
 		return e
 	}
-	if countFallible(e) > maxFallible {
+	if isTooFallible(e) {
 		b.fail(node, "the expression has more than %d parts that can fail", maxFallible).WithHint("split it over several steps")
 		return Invalid()
 	}

@@ -155,8 +155,13 @@ func CanFail(e *tree.Expr) bool {
 // maxFallible bounds the faults of one expression, since the test for each repeats the conditions before it.
 const maxFallible = 500
 
-// countFallible counts the nodes that have a fault of their own.
-func countFallible(e *tree.Expr) (count int) {
+// isTooFallible reports whether more nodes than that have a fault of their own.
+func isTooFallible(e *tree.Expr) bool {
+	nodes, count := 0, 0
+	e.Walk(func(*tree.Expr) { nodes++ })
+	if nodes <= maxFallible { // which spares building the faults
+		return false
+	}
 	e.Walk(func(node *tree.Expr) {
 		if _, fails := ownFault(node); fails {
 			count++
@@ -164,7 +169,7 @@ func countFallible(e *tree.Expr) (count int) {
 			count++
 		}
 	})
-	return count
+	return count > maxFallible
 }
 
 var zero = tree.Int(0)

@@ -15,8 +15,8 @@ func (g *Graph) Recipe(dataset *spec.Dataset) string {
 	texts := []string{dataset.Space.Location.String()}
 	for todo, i := []*spec.Dataset{dataset}, 0; i < len(todo); i++ {
 		texts = append(texts, todo[i].Recipe)
-		for _, other := range g.sourcesOf(todo[i]) {
-			if other.Transitory && !slices.Contains(todo, other) {
+		for _, other := range g.Upstream(todo[i]) {
+			if other.Transitory && !slices.Contains(todo, other) && slices.Contains(g.sourcesOf(todo[i]), other) {
 				todo = append(todo, other)
 			}
 		}

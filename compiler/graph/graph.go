@@ -17,6 +17,9 @@ type Graph struct {
 	// server returns what is known of a connection. It is asked only when a name cannot be matched without it.
 	server  func(connection string) types.Server
 	writers map[string][]Writer
+	// writes gives the tables that a dataset writes, its own first.
+	writes   func(*spec.Dataset) []Writer
+	upstream func(*spec.Dataset) []*spec.Dataset
 	// renamed holds the datasets by their former ids, in lower case.
 	renamed    map[string]*spec.Dataset
 	joined     func() map[string]bool
@@ -37,7 +40,7 @@ type Writer struct {
 // New returns a project's graph. Home returns a connection's own schema, or empty text if that is not known.
 func New(project *spec.Project, home func(connection string) string) *Graph {
 	server := func(connection string) types.Server { return types.Server{Schema: home(connection)} }
-	g := &Graph{Project: project, server: server, writers: map[string][]Writer{}, renamed: map[string]*spec.Dataset{}}
+	g := &Graph{Project: project, server: server, writers: map[string][]Writer{}, renamed: map[string]*spec.Dataset{}, writes: memoized(writesOf)}
 	for _, space := range project.Spaces {
 		for _, dataset := range space.Datasets {
 			for _, id := range dataset.FormerIDs() {
@@ -46,25 +49,31 @@ func New(project *spec.Project, home func(connection string) string) *Graph {
 			for from := range dataset.Sources() {
 				g.triggers = g.triggers || dataset.Enabled && from.Sync.Mode == spec.SyncTriggers
 			}
-			for _, target := range targetsOf(dataset) {
-				table := WrittenName(space, target.Table)
+			for _, w := range g.writes(dataset) {
 				if dataset.Enabled {
-					key := strings.ToLower(table.Name)
-					g.writers[key] = append(g.writers[key], Writer{dataset, table, target.Explicit})
+					key := strings.ToLower(w.Table.Name)
+					g.writers[key] = append(g.writers[key], w)
 				}
 			}
 		}
 	}
 	g.native = &nativeTables{found: map[string][][]string{}}
 	g.joined, g.references = sync.OnceValue(g.findJoined), sync.OnceValue(g.placeReferences)
-	g.readers = sync.OnceValue(g.findReaders)
+	g.readers, g.upstream = sync.OnceValue(g.findReaders), memoized(g.findUpstream)
 	return g
+}
+
+func writesOf(dataset *spec.Dataset) (writes []Writer) {
+	for _, target := range targetsOf(dataset) {
+		writes = append(writes, Writer{dataset, WrittenName(dataset.Space, target.Table), target.Explicit})
+	}
+	return writes
 }
 
 // WithServers returns the same graph, asking another function for the connections' own databases and schemas.
 func (g *Graph) WithServers(server func(connection string) types.Server) *Graph {
 	changed := *g
-	changed.server, changed.readers = server, sync.OnceValue(changed.findReaders)
+	changed.server, changed.readers, changed.upstream = server, sync.OnceValue(changed.findReaders), memoized(changed.findUpstream)
 	return &changed
 }
 
@@ -77,8 +86,8 @@ func (g *Graph) Resolve(written types.TableName, home string) types.TableName {
 // Targets returns the tables that a dataset writes, as the project spells them, given the connection's own schema.
 func (g *Graph) Targets(dataset *spec.Dataset, home string) []types.TableName {
 	var tables []types.TableName
-	for _, target := range targetsOf(dataset) {
-		tables = append(tables, g.Resolve(WrittenName(dataset.Space, target.Table), home))
+	for _, w := range g.writes(dataset) {
+		tables = append(tables, g.Resolve(w.Table, home))
 	}
 	return tables
 }

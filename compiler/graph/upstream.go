@@ -53,8 +53,10 @@ func (g *Graph) sourcesOf(dataset *spec.Dataset) []*spec.Dataset {
 	return n.found
 }
 
-// Upstream returns the enabled datasets that must run before a dataset.
-func (g *Graph) Upstream(dataset *spec.Dataset) []*spec.Dataset {
+// Upstream returns the enabled datasets that must run before a dataset. The caller must not change the slice.
+func (g *Graph) Upstream(dataset *spec.Dataset) []*spec.Dataset { return g.upstream(dataset) }
+
+func (g *Graph) findUpstream(dataset *spec.Dataset) []*spec.Dataset {
 	n := g.required(dataset)
 	for _, other := range g.references().follows[dataset] {
 		n.add(other)
@@ -68,10 +70,13 @@ func (g *Graph) required(dataset *spec.Dataset) *needs {
 	for _, name := range dataset.DependsOn {
 		n.add(g.Named(dataset, name.Value))
 	}
-	for _, target := range targetsOf(dataset) {
+	for _, own := range g.writes(dataset) {
+		if !own.Explicit {
+			continue
+		}
 		// The dataset that a table belongs to creates it before any guest writes to it.
-		for _, w := range g.WritersOf(dataset.Space.Connection.Value, WrittenName(dataset.Space, target.Table)) {
-			if target.Explicit && !w.Explicit {
+		for _, w := range g.WritersOf(dataset.Space.Connection.Value, own.Table) {
+			if !w.Explicit {
 				n.add(w.Dataset)
 			}
 		}

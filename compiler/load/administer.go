@@ -63,6 +63,9 @@ func (s *Script) Grant(table *types.Table, record *plan.Record, wanted spec.Gran
 // Comment appends the statements that set the comments which differ from the record's, or with remade all of them.
 // The texts are by lower-case column name, and the table's own is under the empty name.
 func (s *Script) Comment(table *types.Table, record *plan.Record, texts map[string]string, remade bool) {
+	if len(texts) == 0 && record.Comments == nil {
+		return
+	}
 	d, earlier, digests := s.Dialect, record.Comments, map[string]string{}
 	for _, column := range slices.Concat([]types.Column{{}}, table.Columns) {
 		name := strings.ToLower(column.Name)

@@ -67,8 +67,7 @@ type wantedColumn struct {
 
 // wantedColumns returns a load's columns in the order that a new table has them, and lists them in its record.
 func wantedColumns(d *dialects.Dialect, table tree.Table, load Load) []wantedColumn {
-	var columns []wantedColumn
-	var names []string
+	columns, names := make([]wantedColumn, 0, len(load.Rows.Columns)), make([]string, 0, len(load.Rows.Columns))
 	add := func(name string, t types.Type, automatic func(*dialects.Dialect, tree.Table, string) dialects.Automatic) {
 		column := wantedColumn{Column: types.Column{Name: d.Fold(name), Type: t, Identity: name == load.Target.Identity}}
 		if automatic != nil {

@@ -17,11 +17,11 @@ func createTable(s *Script, table tree.Table, load Load) *types.Table {
 		columns[i] = column.Column
 	}
 	definitions, hasAutomatic := s.definitions(columns), false
-	created := &types.Table{Name: load.Table, Plain: true, Lockable: true}
+	created := &types.Table{Name: load.Table, Columns: make([]types.Column, len(wanted)), Plain: true, Lockable: true}
 	for i, column := range wanted {
 		definitions[i].Definition = cmp.Or(column.automatic.InNewTable, column.automatic.Definition)
 		hasAutomatic = hasAutomatic || column.automatic.Definition != ""
-		created.Columns = append(created.Columns, readBack(s, definitions[i].Column))
+		created.Columns[i] = readBack(s, definitions[i].Column)
 		prepareAutomatic(s, load.Table, column)
 	}
 	target, rows := newTarget(d, table, created, load), incomingOf(load)
@@ -34,6 +34,10 @@ func createTable(s *Script, table tree.Table, load Load) *types.Table {
 	indexes := planIndexes(s, target, load).missing
 
 	undo := plan.Undo{SQL: d.Drop(table), Creates: true, Scratch: load.Transitory}
+	if load.ShapeOnly {
+		s.Define("create the table", load.Table, d.CreateTable(table, load.Transitory, definitions, indexes), undo)
+		return created
+	}
 	if d.CreateAs && !hasAutomatic && rows.feed == nil {
 		sql := s.createAs(table, load.Transitory, s.declared(target.newRows(rows.frame)))
 		s.Add(plan.Statement{Kind: plan.Define, Purpose: "create the table with its rows", Table: load.Table, SQL: sql, Undo: undo,

@@ -29,7 +29,7 @@ type Load struct {
 
 	// Transitory tables need not survive a crash, and Joined ones are worth statistics.
 	Transitory, Joined bool
-	// ShapeOnly leaves out the statements that refresh the rows, for a caller that will send none.
+	// ShapeOnly leaves out the statements that write rows, for a caller that will send none.
 	ShapeOnly bool
 	// Verified is true when the last run loaded the table by this very key, and so left no key in it twice.
 	Verified bool

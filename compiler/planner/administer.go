@@ -19,9 +19,15 @@ func (p *planner) administer(table *types.Table, record *plan.Record, first int)
 	loaded, granted := len(script.Statements), record.Grants
 	script.Grant(table, record, dataset.AllGrants(), remade && (table.View || script.Reshaped))
 	if record.Owner {
-		texts := map[string]string{"": strings.TrimSpace(dataset.Description)}
+		texts := map[string]string{}
+		describe := func(name, description string) {
+			if text := strings.TrimSpace(description); text != "" {
+				texts[strings.ToLower(name)] = text
+			}
+		}
+		describe("", dataset.Description)
 		for _, column := range p.bound.Rows.Columns {
-			texts[strings.ToLower(column.Name)] = strings.TrimSpace(column.Description)
+			describe(column.Name, column.Description)
 		}
 		script.Comment(table, record, texts, remade)
 	}

@@ -35,7 +35,7 @@ func (p *planner) load(pending pendingLoad) {
 	if p.unit.Dialect.Analyze != "" {
 		pending.Joined = p.unit.Graph.IsJoined(at.Name.Name) || pending.own && p.unit.Graph.IsJoined(p.unit.Dataset.Name.Value)
 	}
-	pending.ShapeOnly = p.unit.Options.ShapeOnly
+	pending.ShapeOnly = pending.own && !p.unit.Options.Followed // its query has been printed for the definition, which shows any mistake
 	pending.RefuseText = func(stored types.Column, value string) bool {
 		return p.guesses.RefuseText(pending.unstaged, at.Name, stored, value)
 	}
@@ -104,9 +104,10 @@ func (p *planner) noteLoad(pending pendingLoad, at schemas.Target, table *types.
 	readable := at.Schema.Readable(table)
 	awaitsRun := at.Existing == nil || p.unit.Succession.Renamed || p.unit.Dataset.Transitory || p.unit.Options.Selected(p.unit.Dataset)
 	if awaitsRun && !p.unit.Options.InRun {
+		rows, unknown := pending.unstaged, pending.Unknown // the whole load would keep the script's queries in memory
 		p.unit.SetStandIn(at.Name, &schemas.StandIn{
 			Table: readable, Transitory: pending.own && p.unit.Dataset.Transitory, Missing: at.Existing == nil,
-			Plan: func() *rel.Node { return load.StandIn(pending.unstaged, readable, target, pending.Unknown) },
+			Plan: func() *rel.Node { return load.StandIn(rows, readable, target, unknown) },
 		})
 	}
 }

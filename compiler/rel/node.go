@@ -56,9 +56,11 @@ func (n *Node) MapInputs(change func(*Node) *Node) *Node {
 	return n.WithInputs(inputs...)
 }
 
-// Ref returns the expression that reads one of the node's fields.
-func (n *Node) Ref(id tree.FieldID) *tree.Expr {
-	return &tree.Expr{Op: tree.Field, Field: id, Text: n.nameOf(id), Type: n.typeOf(id), NotNull: n.NotNull(id)}
+// Ref returns the expression that reads one of the node's fields. It is inlined, so a caller that only looks at it allocates nothing.
+func (n *Node) Ref(id tree.FieldID) *tree.Expr { return new(n.ref(id)) }
+
+func (n *Node) ref(id tree.FieldID) tree.Expr {
+	return tree.Expr{Op: tree.Field, Field: id, Text: n.nameOf(id), Type: n.typeOf(id), NotNull: n.NotNull(id)}
 }
 
 // Refs returns the expressions that read some of the node's fields.

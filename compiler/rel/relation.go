@@ -30,6 +30,7 @@ func (f *Fields) start(label string, op Operator, inputs ...*Node) *Relation {
 // Scan starts a relation from the columns of a table or a native query, and returns their fields in order.
 func (f *Fields) Scan(source *tree.Source, columns []types.Column) (*Relation, []tree.FieldID) {
 	columns, ids := slices.Clone(columns), make([]tree.FieldID, len(columns))
+	f.all = slices.Grow(f.all, len(columns)+1)
 	for i, column := range columns {
 		ids[i] = f.Declare(column.Name, Read(source, column).Type)
 	}
@@ -111,7 +112,7 @@ func (r *Relation) Fork() *Relation {
 }
 
 // Ref returns the expression that reads a field. Unlike the node's own method, it is sure to see a field that its argument defines.
-func (r *Relation) Ref(id tree.FieldID) *tree.Expr { return r.Node.Ref(id) }
+func (r *Relation) Ref(id tree.FieldID) *tree.Expr { return new(r.ref(id)) }
 
 // Label names the operations that follow, for the CTE that they end up in.
 func (r *Relation) Label(label string) { r.nextLabel = label }
@@ -241,10 +242,10 @@ func (r *Relation) AddKey(ids ...tree.FieldID) {
 // Assume records what is known of a scanned field beyond its column's definition: that it has no NULLs,
 // or that it holds JSON of some elements.
 func (r *Relation) Assume(id tree.FieldID, notNull bool, t types.Type) {
-	known := r.Ref(id)
-	if t.Kind != types.JSON && (known.NotNull || !notNull) {
+	if t.Kind != types.JSON && (!notNull || r.NotNull(id)) {
 		return
 	}
+	known := r.Ref(id)
 	known.NotNull = known.NotNull || notNull
 	if t.Kind == types.JSON {
 		known.Type.Kind, known.Type.Element = types.JSON, t.Element

@@ -121,15 +121,20 @@ func (s *Cache) RecordsOf(table types.TableName) []*plan.Record {
 }
 
 // Record returns a copy of a dataset's record of a table, which is blank if there is none.
+// It is inlined, so a caller that only looks at it allocates nothing.
 func (s *Cache) Record(table types.TableName, dataset string) *plan.Record {
-	for _, record := range s.RecordsOf(table) {
-		if record.Dataset == dataset {
+	return new(s.record(table, dataset))
+}
+
+func (s *Cache) record(table types.TableName, dataset string) plan.Record {
+	for _, record := range s.named(table.Name).records {
+		if record.Table == table && record.Dataset == dataset {
 			copied := *record
 			copied.Awaits = nil
-			return &copied
+			return copied
 		}
 	}
-	return &plan.Record{Table: table, Dataset: dataset}
+	return plan.Record{Table: table, Dataset: dataset}
 }
 
 // RecordsBy returns a dataset's records.

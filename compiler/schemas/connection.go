@@ -177,7 +177,7 @@ func (c *Connection) Target(name types.TableName, dataset *spec.Dataset) (Target
 	}
 	record := found.Schema.Record(found.Name, dataset.ID())
 	if found.Existing == nil {
-		record = &plan.Record{Table: found.Name, Dataset: record.Dataset, Fixed: record.Fixed}
+		*record = plan.Record{Table: found.Name, Dataset: record.Dataset, Fixed: record.Fixed}
 	}
 	return Target{found, record}, nil
 }

@@ -41,7 +41,8 @@ func (p *Pipeline) outside(frame *rel.Frame, title string) *step {
 
 // compute adds a field for e, dealing with its faults as the step says. Previous is what ignore keeps, or nil.
 func (s *step) compute(name string, e, previous *tree.Expr) tree.FieldID {
-	if len(expr.Faults(e)) == 0 {
+	faults := expr.Faults(e)
+	if len(faults) == 0 {
 		id := s.define(name, e)
 		if number, err := strconv.ParseFloat(e.Text, 64); e.IsConstant() && (err != nil || number <= 0) {
 			s.suspects = append(s.suspects, id)
@@ -49,8 +50,9 @@ func (s *step) compute(name string, e, previous *tree.Expr) tree.FieldID {
 		return id
 	}
 	s.hideLiterals(e)
-	e = s.inBranch(s.hoistWindows(name, e))
-	faults := expr.Faults(e)
+	if placed := s.inBranch(s.hoistWindows(name, e)); placed != e {
+		e, faults = placed, expr.Faults(placed)
+	}
 	if len(faults) == 0 {
 		return s.define(name, e)
 	}
@@ -118,7 +120,9 @@ func (s *step) inBranch(e *tree.Expr) *tree.Expr {
 
 // hoistWindows computes windows, and what they read, on their own: their arguments are evaluated on every row.
 func (s *step) hoistWindows(name string, e *tree.Expr) *tree.Expr {
-	if !e.IsWindow() {
+	if !e.Contains((*tree.Expr).IsWindow) {
+		return e
+	} else if !e.IsWindow() {
 		return e.Map(func(child *tree.Expr) *tree.Expr { return s.hoistWindows(name, child) })
 	}
 	return s.frame.Ref(s.define(name, s.hoistFaults(name, e)))

@@ -16,6 +16,14 @@ const tableVersion = `SELECT COUNT(*), COALESCE(SUM(hashtidextended(ctid, {write
   {recent}
 FROM {table}`
 
+// newTableVersion gives the same without looking for the writers: this transaction has written every row, also in the catalog.
+const newTableVersion = `SELECT COUNT(*), COALESCE(SUM(hashtidextended(ctid, txid_current() & 4294967295)), 0),
+  CONCAT_WS(':', {cluster}, pg_relation_filenode({name}), {attributes} * CAST(hash_array(ARRAY[xid(pg_current_xact_id())]) AS BIGINT))
+FROM {table}`
+
+// systemColumns is how many rows pg_attribute has for a table beside those of its own columns.
+const systemColumns = 6
+
 // writerNumber is xmin as a number, for which there is no cast.
 const writerNumber = `((SELECT CAST(age(CAST('3' AS XID)) AS BIGINT)) - age(xmin)) & 4294967295`
 
@@ -27,6 +35,7 @@ func addVersioning(d *dialects.Dialect) {
 	d.Versioning = &dialects.Versioning{
 		Writer: types.Column{Name: "xmin", Type: types.Type{Kind: types.Other, Native: "xid"}, NotNull: true},
 		Query:  versionQuery,
+		OfNew:  newVersionQuery,
 	}
 	d.Functions[tree.WrittenSince] = writtenSince
 }
@@ -40,6 +49,13 @@ func versionQuery(d *dialects.Dialect, table types.TableName, since int64) strin
 		"{table}", name, "{oid}", "CAST(" + d.TextLiteral(name) + " AS REGCLASS)", "{cluster}", d.TextLiteral(d.Server.Cluster),
 		"{writer}", writerNumber, "{recent}", recent,
 	}.Fill(tableVersion)
+}
+
+func newVersionQuery(d *dialects.Dialect, table *types.Table) string {
+	name := d.TableName(tree.Table{Name: table.Name})
+	return dialects.Holes{
+		"{table}", name, "{name}", d.TextLiteral(name), "{cluster}", d.TextLiteral(d.Server.Cluster), "{attributes}", fmt.Sprint(len(table.Columns) + systemColumns),
+	}.Fill(newTableVersion)
 }
 
 func lowBits(transaction int64) string { return fmt.Sprint(transaction % (1 << 32)) }

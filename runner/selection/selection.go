@@ -144,7 +144,7 @@ func (r Selector) Select(ctx context.Context, graph *compiler.Graph, criteria Cr
 	unchosen := func(d *spec.Dataset) bool { return !s.chosen[d] }
 	if slices.ContainsFunc(enabled, unchosen) {
 		s.chosen.follow(slices.DeleteFunc(slices.Clone(enabled), unchosen), func(d *spec.Dataset) []*spec.Dataset {
-			return slices.DeleteFunc(graph.Upstream(d), func(other *spec.Dataset) bool { return !other.Transitory || other.Space != d.Space })
+			return slices.DeleteFunc(slices.Clone(graph.Upstream(d)), func(other *spec.Dataset) bool { return !other.Transitory || other.Space != d.Space })
 		})
 	}
 	ordered, cycles := graph.Order(slices.DeleteFunc(enabled, unchosen))

@@ -14,6 +14,8 @@ import (
 type Introspection struct {
 	// Tables gives: table, view, plain, no rollback and, where they matter, lockable and transient.
 	Tables string
+	// TableDetail, if set, is given the cells after those. Unless it says that some table may have keys or indexes, none are asked for.
+	TableDetail func(table string, details types.Row) (mayHaveKeys bool)
 	// Columns gives, in the columns' order: table, column, not null, identity, generated, and then details.
 	Columns string
 	// Detail completes a column from those details.
@@ -58,8 +60,11 @@ type foundTable struct {
 
 // Introspect runs the queries and puts their rows together, sorted by table.
 func (s *Session) Introspect(ctx context.Context, schema string, queries Introspection) ([]types.Table, error) {
-	found := map[string]*foundTable{}
+	found, mayHaveKeys := map[string]*foundTable{}, queries.TableDetail == nil
 	err := s.Each(ctx, queries.Tables, func(row types.Row) {
+		if queries.TableDetail != nil && queries.TableDetail(row[0].Text, row[6:]) {
+			mayHaveKeys = true
+		}
 		found[row[0].Text] = &foundTable{Table: types.Table{
 			Name: types.TableName{Schema: schema, Name: row[0].Text},
 			View: IsTrue(row[1]), Plain: IsTrue(row[2]), NoRollback: IsTrue(row[3]),
@@ -68,6 +73,9 @@ func (s *Session) Introspect(ctx context.Context, schema string, queries Introsp
 	})
 	if err != nil || len(found) == 0 {
 		return nil, err
+	}
+	if !mayHaveKeys {
+		queries.Indexes, queries.Referenced = "", ""
 	}
 	for _, part := range []struct {
 		sql string

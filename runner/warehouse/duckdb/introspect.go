@@ -12,8 +12,11 @@ import (
 )
 
 const (
-	tablesSQL = `SELECT table_name, false, true, false FROM duckdb_tables() WHERE %[1]s
-UNION ALL SELECT view_name, true, false, false FROM duckdb_views() WHERE %[1]s`
+	// Only a table's definition tells the collations of its columns. It also shows whether there are keys to ask about.
+	tablesSQL = `SELECT table_name, false, true, false, false, false,
+  CASE WHEN contains(sql, ' COLLATE ') THEN sql END, index_count > 0 OR contains(sql, ' KEY') OR contains(sql, 'UNIQUE')
+FROM duckdb_tables() WHERE %[1]s
+UNION ALL SELECT view_name, true, false, false, false, false, NULL, false FROM duckdb_views() WHERE %[1]s`
 
 	columnsSQL = `SELECT table_name, column_name, NOT is_nullable, column_default LIKE 'nextval(%%' AND NOT is_generated, is_generated, data_type
 FROM duckdb_columns() WHERE %[1]s
@@ -38,9 +41,6 @@ ORDER BY table_name, secondary, name, position`
 	triggersSQL = `SELECT table_name, trigger_name FROM duckdb_triggers() WHERE %[1]s ORDER BY trigger_name`
 
 	referencedSQL = `SELECT referenced_table FROM duckdb_constraints() WHERE %[1]s AND constraint_type = 'FOREIGN KEY'`
-
-	// Only a table's definition tells the collations of its columns.
-	collatedSQL = `SELECT table_name, sql FROM duckdb_tables() WHERE %[1]s AND contains(sql, ' COLLATE ')`
 )
 
 func (s *session) Schemas(ctx context.Context) ([]string, error) {
@@ -50,15 +50,13 @@ func (s *session) Schemas(ctx context.Context) ([]string, error) {
 func (s *session) Tables(ctx context.Context, schema string) ([]types.Table, error) {
 	filter := "database_name = current_database() AND schema_name = " + base.Literal(cmp.Or(schema, s.Info.Schema))
 	collations := map[[2]string]string{}
-	err := s.Each(ctx, fmt.Sprintf(collatedSQL, filter), func(row types.Row) {
-		for _, found := range collatedColumn.FindAllStringSubmatch(row[1].Text, -1) {
-			collations[[2]string{row[0].Text, found[1] + strings.ReplaceAll(found[2], `""`, `"`)}] = found[3]
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
 	return s.Introspect(ctx, schema, base.Introspection{
+		TableDetail: func(table string, details types.Row) (mayHaveKeys bool) {
+			for _, found := range collatedColumn.FindAllStringSubmatch(details[0].Text, -1) {
+				collations[[2]string{table, found[1] + strings.ReplaceAll(found[2], `""`, `"`)}] = found[3]
+			}
+			return base.IsTrue(details[1])
+		},
 		Tables:     fmt.Sprintf(tablesSQL, filter),
 		Columns:    fmt.Sprintf(columnsSQL, filter),
 		Indexes:    fmt.Sprintf(indexesSQL, filter),
