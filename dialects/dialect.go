@@ -19,6 +19,8 @@ type Dialect struct {
 	Versioning *Versioning
 	// Tokens is nil where the engine keeps no version of each table.
 	Tokens *Tokens
+	// TimeTravel is nil where only a table's present rows can be read. It needs Tokens and Publishing.
+	TimeTravel *TimeTravel
 	// Publishing is nil where the engine has transactions.
 	Publishing *Publishing
 	Triggers   Triggers
@@ -125,6 +127,10 @@ type Capabilities struct {
 	CheapChecksum int64
 	// FewChanges is one in how many of a table's rows may change before it is quicker to work them all out than to follow those.
 	FewChanges int64
+	// SlowStatements is true where even the smallest write takes as long as a scan of a million rows, so that work tables and locks are costly.
+	SlowStatements bool
+	// ShufflesJoins is true where a join sends all the rows of both sides across the cluster, unless one is a small table.
+	ShufflesJoins bool
 	// CountsQuickly is true where counting all the rows of a table is quicker than stopping at some number.
 	CountsQuickly bool
 	// MaxColumns is the most that a table can have, and MaxRowText the most characters in all its bounded text, or 0.

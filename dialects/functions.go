@@ -166,16 +166,21 @@ func RequireOrder(d *Dialect, constant string) {
 
 // SameKeyByCoalesce spells SameKey as two equalities, for engines that hash on nothing else.
 func SameKeyByCoalesce(e *tree.Expr) *tree.Expr {
-	var values, nulls []*tree.Expr
+	equal, args := EqualButForNulls(e)
+	return tree.AllOf(equal, tree.Test(tree.Equal, tree.Test(tree.IsNull, args[0]), tree.Test(tree.IsNull, args[1])))
+}
+
+// EqualButForNulls returns the equality of a SameKey's arguments with NULL taken for some value, and the arguments as it compares them.
+func EqualButForNulls(e *tree.Expr) (equal *tree.Expr, args []*tree.Expr) {
+	var values []*tree.Expr
 	for _, arg := range e.Args {
 		zero, ok := ZeroOf(arg.Type.Kind)
 		if !ok {
 			arg = arg.To(tree.TextType)
 		}
-		values = append(values, tree.FirstOf(arg.Type, arg, tree.Constant(arg.Type, zero)))
-		nulls = append(nulls, tree.Test(tree.IsNull, arg))
+		args, values = append(args, arg), append(values, tree.FirstOf(arg.Type, arg, tree.Constant(arg.Type, zero)))
 	}
-	return tree.AllOf(tree.Test(tree.Equal, values...), tree.Test(tree.Equal, nulls...))
+	return tree.Test(tree.Equal, values...), args
 }
 
 func jsonFloat(e *tree.Expr) *tree.Expr {

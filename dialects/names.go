@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -98,6 +99,8 @@ func (n *Names) TooLong(name string) bool {
 // TableName spells a table, leaving out the connection's own schema where that is safe.
 func (d *Dialect) TableName(table tree.Table) string {
 	switch {
+	case table.Snapshot != 0:
+		return d.TableName(tree.Table{Name: table.Name}) + d.TimeTravel.AsOf + strconv.FormatInt(table.Snapshot, 10)
 	case table.Temporary && isWord(table.Name.Name):
 		return d.TemporaryPrefix + d.Quote(table.Name.Name)
 	case table.Temporary:

@@ -6,9 +6,13 @@ import "github.com/quern-dev/quern/dialects/types"
 // Each of its statements is atomic, and gives a table a new snapshot. An engine that has it also has Tokens with AtCommit.
 type Publishing struct {
 	// Snapshots gives a row for each of up to Batch tables: its position from 0, its token, the id of its snapshot and of that one's
-	// parent, and how many it has. Three more are 1 or 0: whether the snapshot only rewrote files, and whether to Compact and to Expire.
+	// parent, how many it has, and 1 or 0 for whether to Expire.
 	Snapshots func(d *Dialect, tables []types.TableName) string
-	Batch     int
+	// Rewrites gives such rows too: the position, the id of the last snapshot that only rewrote files, and how many commits there have been
+	// since the table was made, replaced or so rewritten. From CompactFrom of those, it is worth compacting.
+	Rewrites    func(d *Dialect, tables []types.TableName) string
+	Batch       int
+	CompactFrom int64
 	// Ancestors gives the id and the parent's id of a table's snapshot, and of those that led to it.
 	Ancestors func(d *Dialect, table types.TableName) string
 	// RowsAt returns the query for some columns of the rows that a table had at a snapshot.

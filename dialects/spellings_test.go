@@ -74,6 +74,7 @@ func TestEveryEngineSpellsEveryOperation(t *testing.T) {
 	}
 	optional := []tree.Op{
 		tree.Explode, tree.ExplodeText, tree.ExplodeOrdinal, tree.WrittenSince, tree.RowHash, tree.ArrayMap, tree.ArrayAny, tree.ArrayPick,
+		tree.Block, tree.CountInBlock,
 	}
 	// The compiler uses Matches only as a short cut. SQL Server has no regular expressions.
 	excused := map[string][]tree.Op{"sqlserver": {tree.Matches, tree.RegexpLike, tree.RegexpExtract, tree.RegexpReplace}}

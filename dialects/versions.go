@@ -36,13 +36,25 @@ func (d *Dialect) VersionOf(table types.TableName, since int64) string {
 // A table's token changes with its rows and with its definition, and never returns to an earlier value.
 type Tokens struct {
 	// Query gives a row for each of some tables of one database, in any order: its position among them from 0,
-	// its token, and about how many rows it has. The last two may be NULL.
+	// its token, and about how many rows it has. The last two may be NULL. With TimeTravel, the id of its snapshot follows,
+	// and then the ids of those of its columns that its files are known to hold, with commas between.
 	Query func(d *Dialect, tables []types.TableName) string
 	// Batch is the most tables that Query takes.
 	Batch int
 	// AtCommit is true where the way of committing learns the token that each load leaves, and makes that the record's seal.
 	// Elsewhere a load is sealed by a checksum, and the next run that finds the table so replaces that with the token.
 	AtCommit bool
+}
+
+// TimeTravel is how an engine reads a table's earlier snapshots, each of which is some files without some of their rows.
+type TimeTravel struct {
+	// AsOf goes between a table's name and a snapshot's id.
+	AsOf string
+	// File is every table's hidden column for the file that holds a row.
+	File types.Column
+	// ChangedFiles gives up to so many of the files that have more rows in one snapshot than in another: the name, and the two counts.
+	// It gives none unless both snapshots have led to the table's own.
+	ChangedFiles func(d *Dialect, table types.TableName, earlier, later int64, limit int) string
 }
 
 // Numbered joins queries of one row, which have the same columns, into one. Each row starts with its query's position, from 0.

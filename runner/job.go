@@ -48,6 +48,8 @@ type job struct {
 	tables map[*spec.Dataset][]types.TableName
 	// keyLogs holds those that each dataset asks for, likewise.
 	keyLogs map[*spec.Dataset][]plan.KeyLog
+	// tracked holds those that a run may find unchanged.
+	tracked map[*spec.Dataset]bool
 	// mistakes holds those that validating found in each dataset.
 	mistakes map[*spec.Dataset]diag.List
 	// slots has an element for each space at work, and for each lane that one has beyond its first.
@@ -57,7 +59,7 @@ type job struct {
 func newJob(shared workspace.Shared, request Request, chosen *selection.Selection) *job {
 	j := &job{
 		request: request, chosen: chosen, reporting: request.reportOptions(shared), slots: make(chan struct{}, max(request.Jobs, 1)),
-		tables: map[*spec.Dataset][]types.TableName{}, keyLogs: map[*spec.Dataset][]plan.KeyLog{},
+		tables: map[*spec.Dataset][]types.TableName{}, keyLogs: map[*spec.Dataset][]plan.KeyLog{}, tracked: map[*spec.Dataset]bool{},
 	}
 	j.waiting = sync.OnceFunc(func() { j.reporting.Observe(Event{Kind: RunWaiting}) })
 	options := j.connectOptions(j.waiting, chosen.Connections()...)
@@ -84,7 +86,7 @@ func (j *job) wait(otherwise lock.Wait, waiting func()) lock.Wait {
 
 // runSpaces runs each space once those that it reads, and any earlier one that writes the same table, have ended.
 func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
-	spaces := j.chosen.Spaces
+	spaces, idle := j.chosen.Spaces, j.findIdle(ctx)
 	runs, errs, ended := make([]*catalog.Run, len(spaces)), make([]error, len(spaces)), make([]chan struct{}, len(spaces))
 	for i := range ended {
 		ended[i] = make(chan struct{})
@@ -107,9 +109,13 @@ func (j *job) runSpaces(ctx context.Context) ([]*catalog.Run, error) {
 			}
 			j.slots <- struct{}{}
 			defer func() { <-j.slots }()
-			errs[i] = ctx.Err()
-			if errs[i] == nil {
-				runs[i], errs[i] = j.runSpace(ctx, j.chosen.Datasets[space], i == 0) // the first has waited for nothing
+			switch {
+			case ctx.Err() != nil:
+				errs[i] = ctx.Err()
+			case i < len(idle):
+				runs[i], errs[i] = j.reportIdle(ctx, space, idle[i])
+			default:
+				runs[i], errs[i] = j.runSpace(ctx, j.chosen.Datasets[space], i == len(idle)) // the first has waited for nothing
 			}
 		}()
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"strings"
 	"sync"
@@ -140,6 +141,7 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 	l, d := found.(*mockLake), duckdb.New(server)
 	d.TransactionalDDL, d.TemporaryTables, d.ReadsSnapshot, d.InlinesTransitory, d.IndexesKeys = false, false, false, false, false
 	d.AlwaysQualifies, d.Merge, d.Analyze, d.Truncate, d.ConvertColumn = true, true, "", "", ""
+	d.SlowStatements, d.ShufflesJoins = true, true
 	const none = "SELECT 1 WHERE FALSE"
 	values := func(rows []string) string {
 		if rows == nil {
@@ -160,7 +162,7 @@ func mockLakeDialect(server types.Server) *dialects.Dialect {
 	}
 	d.Tokens = &dialects.Tokens{Query: each("(%[1]d, '%[2]d %[3]d', NULL /* row_count */)"), Batch: 100, AtCommit: true}
 	d.Publishing = &dialects.Publishing{
-		Snapshots: each("(%[1]d, '%[2]d %[3]d', %[2]d, NULLIF(%[4]d, 0), %[5]d, 0, 0, 0)"), Batch: 100,
+		Snapshots: each("(%[1]d, '%[2]d %[3]d', %[2]d, NULLIF(%[4]d, 0), %[5]d, 0)"), Batch: 100, CompactFrom: math.MaxInt,
 		Ancestors: func(_ *dialects.Dialect, name types.TableName) string {
 			var rows []string
 			t := l.table(name)

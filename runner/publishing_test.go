@@ -525,8 +525,9 @@ func TestTrinoReadsAFullBatchOfSnapshots(t *testing.T) {
 	d, src := c.Dialect, []types.TableName{{Name: "src"}}
 	tokens := p.QueryAsIs(d.Tokens.Query(d, slices.Repeat(src, d.Tokens.Batch))).Rows
 	snapshots := p.QueryAsIs(d.Publishing.Snapshots(d, slices.Repeat(src, d.Publishing.Batch))).Rows
-	if len(tokens) != d.Tokens.Batch || len(snapshots) != d.Publishing.Batch || tokens[0][1] != snapshots[0][1] {
-		t.Errorf("got the tokens %v and the snapshots %v", tokens, snapshots)
+	rewrites := p.QueryAsIs(d.Publishing.Rewrites(d, slices.Repeat(src, d.Publishing.Batch))).Rows
+	if len(tokens) != d.Tokens.Batch || len(snapshots) != d.Publishing.Batch || len(rewrites) != len(snapshots) || tokens[0][1] != snapshots[0][1] {
+		t.Errorf("got the tokens %v, the snapshots %v and the rewrites %v", tokens, snapshots, rewrites)
 	}
 }
 

@@ -79,6 +79,7 @@ func (j *job) planAll(ctx context.Context) (c *workspace.Compiler, failure error
 		}
 		if err == nil {
 			j.tables[dataset], j.keyLogs[dataset] = slices.Concat(p.Reads, p.Writes), p.KeyLogs
+			j.tracked[dataset] = p.Tracked || p.Unchanged
 		} else if !errors.Is(err, compiler.ErrMistaken) {
 			failure = err
 			if j.workspace.Connections.Opened(dataset.Space.Connection.Value) == nil || fault.IsTransient(err) {

@@ -112,7 +112,7 @@ func (h *helpers) save(p *plan.Dataset, clearances []string, rowSecured bool) (s
 		own.Helpers, p.Records, p.Writes = append(own.Helpers, table.Name.Name), append(p.Records, record), append(p.Writes, table.Name)
 	}
 	for _, record := range schema.RecordsBy(h.Dataset.ID()) {
-		if record.IsHelper() && !slices.Contains(own.Helpers, record.Table.Name) {
+		if plan.IsHelper(record.Table) && !slices.Contains(own.Helpers, record.Table.Name) {
 			p.Cleanup, p.Expire = append(p.Cleanup, h.script.DropTable("drop a helper table that is out of date", record.Table)), append(p.Expire, record)
 		}
 	}

@@ -21,6 +21,23 @@ func (h *helpers) needsSeal(table *types.Table) bool {
 	return h.inRun() && canSeal && load.FindColumn(table.Columns, positionColumn) < 0
 }
 
+// sealedHelpers returns the helpers of some tables' datasets, without their logs and without any that the transaction has written.
+func sealedHelpers(s *session, tables []*types.Table) (found []*types.Table) {
+	for _, table := range tables {
+		writer := s.writerOf(table)
+		if writer == nil {
+			continue
+		}
+		for _, name := range writer.Helpers {
+			helper := s.Connection.Table(types.TableName{Schema: table.Name.Schema, Name: name})
+			if helper != nil && name != writer.Edition.Log && !s.snapshot.IsWritten(helper.Name) {
+				found = append(found, helper)
+			}
+		}
+	}
+	return found
+}
+
 // lastSeal is zero if the helper has none.
 func (h *helpers) lastSeal(table *types.Table) plan.Version {
 	found, err := h.Connection.Find(table.Name)

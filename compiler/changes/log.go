@@ -41,7 +41,24 @@ func (l changeLog) from(position int64, columns []types.Column) *rel.Frame {
 func (l changeLog) discardBefore(position int64) {
 	table := tree.Table{Name: l.name}
 	stored := (&tree.Source{Table: &table}).Column(ownColumn(l.Dialect, positionColumn))
-	l.script.Delete("discard the changes that every reader has read", table, tree.Test(tree.Less, stored, tree.Int(position)))
+	l.script.Delete(discarding, table, tree.Test(tree.Less, stored, tree.Int(position)))
+}
+
+func (l changeLog) discardAll() { l.script.Delete(discarding, tree.Table{Name: l.name}, nil) }
+
+const discarding = "discard the changes that every reader has read"
+
+// add appends the statements that write some weighted rows at a position, and count them. Each frame is used up.
+func (l changeLog) add(purpose string, position int64, frames ...*rel.Frame) {
+	all := &tree.Query{}
+	for _, rows := range frames {
+		rows.Put(positionColumn, rows.Define(positionColumn, tree.Int(position)))
+		all.Union = append(all.Union, rows.Select())
+	}
+	if len(frames) == 1 {
+		all = all.Union[0]
+	}
+	l.script.Add(plan.Statement{Purpose: purpose, SQL: l.script.Insert(tree.Table{Name: l.name}, all), Into: []plan.Slot{publishedRows}})
 }
 
 // weighted adds a weight to a frame's columns, and withoutWeight takes it off again.

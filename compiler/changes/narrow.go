@@ -81,7 +81,7 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 	}
 	changes := map[*rel.Node]delta.Change{}
 	flow := delta.New(n.script, root, changes)
-	needed := rel.Needed(root)
+	needed, matched := rel.Needed(root), n.loaded.Key
 	for _, scan := range rel.Nodes(root) {
 		switch in := inputs[scan]; {
 		case in == nil:
@@ -89,9 +89,13 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 			changed, weight := in.signed(columnsRead(scan, needed[scan]))
 			changes[scan] = delta.Change{Rows: delta.Adopt(scan, changed), Weight: weight}
 		case in.keys != nil:
-			keys, err := n.keysOf(in, n.carried(flow, root, scan, in, inputs))
+			carried := n.carried(flow, root, scan, in, inputs)
+			keys, err := n.keysOf(in, n.storedAs(in.keys.columns, carried))
 			if err != nil {
 				return found, err
+			}
+			if in.keys.selective && carried != nil && slices.Contains(matched, carried[0]) {
+				matched = carried
 			}
 			changes[scan] = delta.Change{Rows: delta.Adopt(scan, keys)}
 		}
@@ -103,7 +107,7 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 		return found, err
 	}
 	mark, seeks := n.script.Mark(), len(flow.Seeks)
-	err = n.findRegion(flow, rows, &found.Narrowed)
+	err = n.findRegion(flow, rows, matched, &found.Narrowed)
 	if err != nil && found.summarized {
 		n.script.Rewind(mark)
 		flow.Seeks, found.Narrowed, err = flow.Seeks[:seeks], load.Narrowed{Rows: rows}, nil
@@ -112,8 +116,8 @@ func (n *narrower) follow(shadowed func(*input) bool) (found narrowing, err erro
 	return found, err
 }
 
-func (n *narrower) findRegion(flow *delta.Flow, rows *rel.Frame, found *load.Narrowed) error {
-	matched := n.loaded.Key
+// findRegion goes by the columns at some positions, or by any that suit if those are nil.
+func (n *narrower) findRegion(flow *delta.Flow, rows *rel.Frame, matched []int, found *load.Narrowed) error {
 	if matched == nil {
 		matched = delta.MatchedBy(rows)
 	}
@@ -170,8 +174,8 @@ func columnsRead(scan *rel.Node, fields rel.FieldSet) (columns []types.Column) {
 	return columns
 }
 
-// carried returns the target's copy of an input's key, or nil if the target's rows do not show which of its rows they came from.
-func (n *narrower) carried(flow *delta.Flow, root, scan *rel.Node, in *input, inputs map[*rel.Node]*input) *rel.Frame {
+// carried returns the positions at which the target keeps an input's key, or nil if its rows do not show which of the input's they came from.
+func (n *narrower) carried(flow *delta.Flow, root, scan *rel.Node, in *input, inputs map[*rel.Node]*input) (kept []int) {
 	for other, same := range inputs {
 		if same == in && other != scan {
 			return nil
@@ -182,14 +186,21 @@ func (n *narrower) carried(flow *delta.Flow, root, scan *rel.Node, in *input, in
 	if len(positions) == 0 || slices.Contains(positions, -1) {
 		return nil
 	}
-	carried := flow.Carried(root.Input(), scan, load.Pick(op.Fields, positions), all)
-	if carried == nil {
+	for _, id := range flow.Carried(root.Input(), scan, load.Pick(op.Fields, positions), all) {
+		kept = append(kept, slices.Index(all, id))
+	}
+	return kept
+}
+
+// storedAs returns the target's columns at some positions, under the names of some others. It is nil if the positions are.
+func (n *narrower) storedAs(columns []types.Column, positions []int) *rel.Frame {
+	if positions == nil {
 		return nil
 	}
 	stored := n.loaded.Stored.Fork()
-	stored.Columns = nil
-	for i, id := range carried {
-		stored.Columns = append(stored.Columns, rel.Column{Name: in.keys.columns[i].Name, ID: n.loaded.Stored.Columns[slices.Index(all, id)].ID})
+	stored.Columns = load.Pick(stored.Columns, positions)
+	for i, column := range columns {
+		stored.Columns[i].Name = column.Name
 	}
 	return stored
 }

@@ -48,7 +48,7 @@ func (t published) since(last plan.Cursor) answer {
 	switch {
 	case t.Dialect.ReadsSnapshot || t.isLocked():
 	case t.Dialect.Publishing != nil: // the writer's record follows its rows, so only the table shows that it has been overtaken
-		found.confirm = func() error { return confirmToken(t.session, t.table.Name, edition.Seal) }
+		found.mustStay = true
 	default:
 		found.confirm = func() error {
 			if again := t.edition(t.ask); t.Err == nil && (again == nil || again.Place != edition.Place) {
@@ -106,7 +106,8 @@ func (t published) read(edition *plan.Edition, last, now plan.Cursor) answer {
 	}
 	log := changeLog{t.session, types.TableName{Schema: t.table.Name.Schema, Name: edition.Log}}
 	hasLog := edition.Log != "" && t.Connection.Table(log.name) != nil
-	if writer := t.Graph.Project.Dataset(t.writer.Dataset); hasLog && writer != nil {
+	// The writer's next load discards entries too, along with a statement that it sends in any case.
+	if writer := t.Graph.Project.Dataset(t.writer.Dataset); hasLog && writer != nil && !t.Dialect.SlowStatements {
 		found.consume = func() {
 			oldest, _ := t.oldestWanted(edition, t.followers(writer, t.Dataset, t.table.Name))
 			log.discardBefore(oldest)

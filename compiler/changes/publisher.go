@@ -1,7 +1,7 @@
 package changes
 
 import (
-	"math"
+	"cmp"
 	"sync"
 
 	"github.com/quern-dev/quern/compiler/delta"
@@ -65,12 +65,14 @@ func (p *publisher) begin(loaded load.Comparison, checked bool, sourceRows int64
 	}
 	role := "changes_" + dialects.Digest(p.Dialect.EachColumn(p.table.Columns, "{column} {type}", ", "))[:4]
 	p.log = &changeLog{p.session, p.helpers.use(role, columns, nil, load.Filling{}).Name}
-	oldest, wanted := int64(math.MaxInt64), false
-	if last := p.Previous.Edition; last != nil {
-		oldest, wanted = p.oldestWanted(last, followers)
-	}
+	last := cmp.Or(p.Previous.Edition, &plan.Edition{})
+	oldest, wanted := p.oldestWanted(last, followers)
 	p.publishes = wanted && p.continues
-	if p.helpers.Current(role) {
+	switch {
+	case !p.helpers.Current(role):
+	case oldest == last.Position:
+		p.log.discardAll()
+	default:
 		p.log.discardBefore(oldest)
 	}
 }
@@ -119,27 +121,31 @@ func (p *publisher) write(touched *load.Touched, write func()) {
 		return delta.RegionOf(p.script, touched.Keys, positionsOf(touched.Columns, p.table.Columns))
 	})
 	stored := func() *rel.Frame { return region().Restrict(p.scan(p.table.Name, p.table.Columns)) }
+	together := p.publishes && touched.Old != nil && touched.Written != nil && p.Dialect.SlowStatements
 	note := func(when string, known *rel.Frame, weight int64, sum awaited) {
 		if p.sum != nil && !p.Dialect.ReadsSnapshot && !p.lazy {
 			p.script.Branch(some, func() {
 				p.script.Read("take a checksum of the rows as they "+when, checksumOf(stored()).Select(), sum...)
 			})
 		}
-		if !p.publishes {
+		if !p.publishes || together {
 			return
 		}
 		p.script.Branch(few, func() {
 			if known == nil {
 				known = stored()
 			}
-			rows := weighted(known, weight)
-			rows.Put(positionColumn, rows.Define(positionColumn, tree.Int(p.Previous.Edition.Position)))
-			p.insert("publish the rows as they "+when, tree.Table{Name: p.log.name}, rows, publishedRows)
+			p.log.add("publish the rows as they "+when, p.Previous.Edition.Position, weighted(known, weight))
 		})
 	}
 	note("were", touched.Old, -1, wentSum)
 	p.asOwn(write)
 	note("are", touched.Written, 1, cameSum)
+	if together {
+		p.script.Branch(few, func() {
+			p.log.add("publish the rows as they were and as they are", p.Previous.Edition.Position, weighted(touched.Old, -1), weighted(touched.Written, 1))
+		})
+	}
 }
 
 // end appends the statements that seal the table.

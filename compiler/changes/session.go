@@ -59,21 +59,16 @@ func (s *session) askOnce(purpose, sql string, table types.TableName) types.Row 
 	return s.snapshot.Once(table, sql, func() types.Row { return s.ask(purpose, sql, table) })
 }
 
-// count is 0 after an error.
+// count counts some rows of a table once for all its readers. It is 0 after an error.
 func (s *session) count(purpose string, rows *rel.Frame, table types.TableName) int64 {
-	if row := s.ask(purpose, s.script.Select(load.Count(rows.Relation)), table); row != nil {
+	if row := s.askOnce(purpose, s.script.Select(load.Count(rows.Relation)), table); row != nil {
 		return row[0].Int()
 	}
 	return 0
 }
 
-// countRows counts a table once for all its readers.
 func (s *session) countRows(table *types.Table) int64 {
-	sql := s.script.Select(load.Count(s.scan(table.Name, nil).Relation))
-	if row := s.askOnce("count the rows of "+table.Name.Name, sql, table.Name); row != nil {
-		return row[0].Int()
-	}
-	return 0
+	return s.count("count the rows of "+table.Name.Name, s.scan(table.Name, nil), table.Name)
 }
 
 func (s *session) countUpTo(limit int64, table *types.Table) int64 {

@@ -42,8 +42,7 @@ func (t tokens) lacksLastColumn() bool {
 	rows := t.scan(t.table.Name, []types.Column{last})
 	rows.Filter(tree.Negated(tree.Test(tree.IsNull, rows.Ref(rows.Columns[0].ID))))
 	rows.Sort(nil, new(int64(1)), 0)
-	found := t.askOnce("look for a value in the last column of "+t.table.Name.Name, t.script.Select(load.Count(rows.Relation)), t.table.Name)
-	return len(found) > 0 && found[0].Int() == 0
+	return t.count("look for a value in the last column of "+t.table.Name.Name, rows, t.table.Name) == 0
 }
 
 // layoutOf returns the Storage of a table's token. Where a token is a snapshot, renaming a column leaves it as it was.
@@ -54,13 +53,24 @@ func layoutOf(d *dialects.Dialect, table *types.Table) string {
 	return dialects.Digest(types.ColumnNames(table.Columns)...)
 }
 
-// confirmToken fails with plan.ErrOvertaken if a table no longer has a version.
-func confirmToken(s *session, table types.TableName, version plan.Version) error {
-	rows := s.askNumbered("see whether "+table.Name+" has changed meanwhile", s.Dialect.Tokens.Query(s.Dialect, []types.TableName{table}), table, 1)
-	if s.Err == nil && parseVersion(plan.ByToken, rows[0]).Digest != version.Digest {
-		return plan.ErrOvertaken
+// watches returns what the commit must know of the tokens of some inputs, whose cursors go into a record.
+func watches(inputs []*input, record *plan.Record) (all []plan.Watch) {
+	for _, in := range inputs {
+		watch := plan.Watch{Table: in.table.Name, Token: in.now.Version}
+		switch {
+		case in.mustStay:
+			watch.Moved = func() error { return plan.ErrOvertaken }
+		case in.now.Snapshot != 0: // the load may have read rows that are in neither that snapshot nor the next run's
+			watch.Moved = func() error {
+				record.Cursors[in.table.Name.String()] = plan.Cursor{Version: in.now.Version}
+				return nil
+			}
+		default:
+			continue
+		}
+		all = append(all, watch)
 	}
-	return s.Err
+	return all
 }
 
 // hasToken reports whether the engine keeps a token for a table.
@@ -82,9 +92,13 @@ func tokenOf(s *session, table *types.Table) types.Row {
 }
 
 // readTokens reads a table's token, and with it those of the transaction's other tables in the same database.
+// Those of the helper tables are needed only once some dataset has work to do.
 func readTokens(s *session, wanted types.TableName) {
-	names := []types.TableName{wanted}
-	for _, table := range s.untouchedTables() {
+	names, tables := []types.TableName{wanted}, s.untouchedTables()
+	if plan.IsHelper(wanted) {
+		tables = append(tables, sealedHelpers(s, tables)...)
+	}
+	for _, table := range tables {
 		name := table.Name
 		if name != wanted && name.Database == wanted.Database && s.hasToken(table) && s.snapshot.Answer(name, tokenKey) == nil {
 			names = append(names, name)

@@ -41,6 +41,8 @@ type answer struct {
 	consume func()
 	// confirm, if set, is called after the load, which fails on its error.
 	confirm func() error
+	// mustStay is true if the transaction must start again should the table's token change before the commit.
+	mustStay bool
 }
 
 func (a answer) isNothing() bool { return a.unknown == "" && a.signed == nil && a.keys == nil }
@@ -53,6 +55,8 @@ type changedKeys struct {
 	columns []types.Column
 	// read returns them, perhaps with repeats.
 	read func() *rel.Frame
+	// selective is true if they are only part of a key, and yet so few rows share each that the region may go by them alone.
+	selective bool
 	// rewritten is how many of the earlier rows have been updated or deleted, if read lacks the keys of the deleted ones.
 	rewritten int64
 	// among, if set, returns those of the earlier keys that read may lack.
@@ -82,11 +86,14 @@ func (r *Refresh) trackerOf(in *input) tracker {
 			return keyLog{r.session, in.table, from.Log}
 		}
 	}
-	found := scanningTracker(r.session, in, r.Dialect.ReadsSnapshot || r.sources.Landings.Has(in.table.Name))
-	if whole, only := found.(checksums); only {
-		return inBuckets(r, whole, in)
+	switch found := scanningTracker(r.session, in, r.Dialect.ReadsSnapshot || r.sources.Landings.Has(in.table.Name)).(type) {
+	case checksums:
+		return inBuckets(r, found, in)
+	case tokens:
+		return bySnapshots(r, found, in)
+	default:
+		return found
 	}
-	return found
 }
 
 // scanningTracker is trackerOf for a table without a key log. For stable, see checksums.

@@ -40,7 +40,9 @@ type Flow struct {
 	signable map[*rel.Node]bool
 	signs    map[*rel.Node]Change
 	covers   map[*rel.Node]cover
-	steps    int
+	// regions lists those that have been stored.
+	regions []stored
+	steps   int
 
 	// Seeks lists the columns by which the statements look for rows in tables.
 	Seeks []Seek

@@ -11,10 +11,7 @@ import (
 // It goes by the columns at some positions, and is nil if none of them can tell rows apart.
 func Difference(script *load.Script, rows, stored *rel.Frame, by []int) *Region {
 	f := &Flow{work: workspace{Script: script}}
-	side := func(frame *rel.Frame, weight int) selection {
-		return selection{frame.Relation, append(frame.Refs(rel.IDs(frame.Columns)...), tree.Int(weight))}
-	}
-	both, ids := union("new_and_stored", side(rows, 1), side(stored, -1)).defined()
+	both, ids := union("new_and_stored", weighed(rows, 1), weighed(stored, -1)).defined()
 	var positions []int
 	var fields, exact []tree.FieldID
 	for _, i := range by {
@@ -33,4 +30,27 @@ func Difference(script *load.Script, rows, stored *rel.Frame, by []int) *Region 
 	grouping.By(append(exact, fields...)...)
 	both.Filter(tree.Test(tree.NotEqual, net, tree.Int(0)))
 	return &Region{f, f.storeRegion("find the rows that differ", fields, partOf(both.Node, fields)), positions}
+}
+
+// Departures returns each row that is less often among the remaining rows than among the earlier ones, or is among some others.
+// The frames have the same columns, and the last may be nil.
+func Departures(earlier, remaining, others *rel.Frame) *rel.Frame {
+	sides := []selection{weighed(earlier, 1), weighed(remaining, -1)}
+	if others != nil {
+		sides = append(sides, weighed(others, 1))
+	}
+	all, ids := union("old_and_new", sides...).defined()
+	rows := &rel.Frame{Relation: all}
+	for i, column := range earlier.Columns {
+		rows.Columns = append(rows.Columns, rel.Column{Name: column.Name, ID: ids[i]})
+	}
+	grouping := all.Grouping()
+	net := sumOf(grouping, all.Ref(ids[len(rows.Columns)]))
+	grouping.By(rel.IDs(rows.Columns)...)
+	all.Filter(tree.Test(tree.Greater, net, tree.Int(0)))
+	return rows
+}
+
+func weighed(frame *rel.Frame, weight int) selection {
+	return selection{frame.Relation, append(frame.Refs(rel.IDs(frame.Columns)...), tree.Int(weight))}
 }

@@ -47,6 +47,18 @@ func (s side) supplies(other side, fields []tree.FieldID) (pairs [][2]tree.Field
 	return pairs, own
 }
 
+// equalTo returns the side's fields that the condition equates with some of the other's. It is nil unless each has one of its own.
+func (s side) equalTo(other side, fields []tree.FieldID) (equal []tree.FieldID) {
+	for _, id := range fields {
+		i := slices.IndexFunc(other.keys, func(key *tree.Expr) bool { return key.Op == tree.Field && key.Field == id })
+		if i < 0 || s.keys[i].Op != tree.Field || slices.Contains(equal, s.keys[i].Field) {
+			return nil
+		}
+		equal = append(equal, s.keys[i].Field)
+	}
+	return equal
+}
+
 // touchedJoin covers a changed row's pairs by its own fields, or else by those of the unchanged rows that it matches or matched.
 // The second way also covers the rows that gain or lose a match in an outer, semi or anti join.
 func (f *Flow) touchedJoin(n *rel.Node, join rel.Join, want []tree.FieldID) ([]part, error) {

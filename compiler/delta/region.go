@@ -56,6 +56,9 @@ func (p part) renamed(pairs [][2]tree.FieldID) part {
 
 // storeRegion stores the values that some parts have for some fields.
 func (f *Flow) storeRegion(purpose string, fields []tree.FieldID, parts ...part) region {
+	if same, found := f.storedAlready(fields, parts); found {
+		return region{stored: same, fields: fields}
+	}
 	selections := make([]selection, len(parts))
 	for i, p := range parts {
 		selections[i].rows = p.rows
@@ -65,7 +68,31 @@ func (f *Flow) storeRegion(purpose string, fields []tree.FieldID, parts ...part)
 	}
 	rows, ids := union("touched", selections...).defined()
 	rows.Distinct(rel.SetOf(ids...).IDs()...)
-	return region{stored: f.work.storeToJoin(purpose, "keys", selection{rows, rows.Refs(ids...)}), fields: fields}
+	k := region{stored: f.work.storeToJoin(purpose, "keys", selection{rows, rows.Refs(ids...)}), fields: fields}
+	f.regions = append(f.regions, k.stored)
+	return k
+}
+
+// storedAlready finds the region that is all there is to some parts, and returns it with its columns in the order of some fields.
+// An engine that can name a temporary table only once in a query needs the copy.
+func (f *Flow) storedAlready(fields []tree.FieldID, parts []part) (same stored, found bool) {
+	scan, scans := parts[0].rows.Node.Op().(rel.Scan)
+	at := slices.IndexFunc(f.regions, func(other stored) bool { return other.table == scan.Table })
+	if len(parts) > 1 || !scans || at < 0 || f.work.Dialect.ReadsTemporaryOnce {
+		return same, false
+	}
+	same = f.regions[at]
+	var positions []int
+	for _, id := range fields {
+		value := parts[0].values[id]
+		position := slices.Index(scan.Fields, value.Field)
+		if value.Op != tree.Field || position < 0 || slices.Contains(positions, position) {
+			return same, false
+		}
+		positions = append(positions, position)
+	}
+	found, same.columns = len(positions) == len(same.columns), load.Pick(scan.Columns, positions)
+	return same, found
 }
 
 // storeRegions stores one region for each set of fields that some parts have.

@@ -123,7 +123,13 @@ func (f *Flow) restrictJoin(n *rel.Node, join rel.Join, k region) *rel.Node {
 			continue
 		}
 		inputs[i] = f.restrict(s.node, k)
-		inputs[1-i] = f.matching(sides[1-i], inputs[i], s.keys)
+		if equal := sides[1-i].equalTo(s, k.fields); equal != nil && f.work.Dialect.ShufflesJoins {
+			k = k.as(equal)
+			k.joins, k.covered = true, nil
+			inputs[1-i] = f.restrict(inputs[1-i], k)
+		} else {
+			inputs[1-i] = f.matching(sides[1-i], inputs[i], s.keys)
+		}
 		return n.WithInputs(inputs...)
 	}
 	for i, s := range sides {

@@ -51,7 +51,11 @@ func createTable(s *Script, table tree.Table, load Load) *types.Table {
 	}
 	indexProvesKey := len(indexes) > 0 && indexes[0].Key
 	if target.option.Keyed() && !rows.unique && !indexProvesKey {
-		target.forbidRepeatedKeys(s, target.scan(s, "", target.columns))
+		var suspected *plan.Condition
+		if load.Tracker != nil { // anyone else may have to read the statements
+			suspected = suspectRepeats(s, target)
+		}
+		s.Branch(suspected, func() { target.forbidRepeatedKeys(s, target.scan(s, "", target.columns)) })
 	}
 	if !d.DeclaresIndexesInline() {
 		createIndexes(s, target, indexes)

@@ -35,7 +35,7 @@ func chooseStrategy(d *dialects.Dialect, t *target, rows incoming) strategy {
 	// A repeated key could hide, in the counts, a row that has left. A full join finds those rows without counts,
 	// and the counts then find repeats faster than grouping would, if the target's keys are unique.
 	by.joinsFully = by.onePass || rows.stamped && t.removesRows() && d.FullJoin && !rows.unique
-	by.keepsRepeats = d.Publishing != nil && rows.recent == nil && len(by.branches) == 1 && !by.twoPasses && !by.holdsWatermarks
+	by.keepsRepeats = d.SlowStatements && rows.recent == nil && len(by.branches) == 1 && !by.twoPasses && !by.holdsWatermarks
 	by.countsRepeats = !by.keepsRepeats && by.joinsFully && !rows.unique && t.option == spec.AppendUpdateDelete && (t.enforcesKey || t.verified)
 	return by
 }

@@ -123,8 +123,8 @@ func writeRegion(s *Script, t *target, rows incoming, narrowed Narrowed) {
 	if t.option.Keyed() {
 		within := *t
 		within.region, within.staged = narrowed.Region, narrowed.Region.Restrict(t.current(s))
-		// Stored, the two sides have indexes where the engine needs them to join quickly. In a lake, that would only cost two commits.
-		if s.Dialect.Publishing == nil {
+		// Stored, the two sides have indexes where the engine needs them to join quickly.
+		if !s.Dialect.SlowStatements {
 			within.staged, rows.frame = s.Stage(within.staged, t.key...), s.Stage(rows.frame, t.key...)
 		}
 		writeAll(s, &within, rows)

@@ -113,7 +113,7 @@ func (r *Record) IsCopy() bool {
 	return strings.HasPrefix(name, "quern_src_") || strings.HasPrefix(name, "quern_texts_")
 }
 
-// IsHelper reports whether the table serves refreshes from changes. A run makes it again when it needs it.
-func (r *Record) IsHelper() bool {
-	return strings.HasPrefix(strings.ToLower(r.Table.Name), "quern_aux_")
+// IsHelper reports whether a table serves refreshes from changes. A run makes it again when it needs it.
+func IsHelper(table types.TableName) bool {
+	return strings.HasPrefix(strings.ToLower(table.Name), "quern_aux_")
 }

@@ -76,4 +76,15 @@ type Cursor struct {
 	Version Version `json:"version"`
 	// Horizon is a transaction before which all had ended, so that the load saw every row that those left.
 	Horizon int64 `json:"horizon,omitempty"`
+	// Snapshot is the one that the load read throughout, on an engine that keeps them. ColumnIDs are those that the table then had.
+	Snapshot  int64  `json:"snapshot,omitempty"`
+	ColumnIDs string `json:"column_ids,omitempty"`
+}
+
+// Watch is a table that a load has read on an engine without transactions, and the token that it had before.
+// The commit calls Moved if it has another by then, and fails on its error.
+type Watch struct {
+	Table types.TableName
+	Token Version
+	Moved func() error
 }

@@ -276,6 +276,8 @@ func aggregates() (s samples) {
 	s.add(changed(tree.Nullable(tree.JSONAgg, json.Type, json, flag), inOrder))
 	s.add(tree.Test(tree.WrittenSince, integer, tree.Int(1<<32+700)))
 	s.add(tree.New(tree.RowHash, tree.IntegerType, integer, text))
+	s.add(tree.New(tree.Block, tree.IntegerType, integer))
+	s.add(tree.Nullable(tree.CountInBlock, tree.IntegerType, integer))
 	s.add(tree.New(tree.Fingerprint, tree.IntegerType, integer, text))
 	window := &tree.Window{PartitionBy: []*tree.Expr{exact(text)}, OrderBy: []tree.Order{{Expr: uuid, Descending: true}}}
 	s.add(&tree.Expr{Op: tree.RowNumber, Type: integer.Type, Over: window})

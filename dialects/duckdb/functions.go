@@ -38,6 +38,9 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Count:      count,
 		tree.RoundFloat: roundFloat,
 
+		tree.Block:        dialects.As("({0!} >> 6)"),
+		tree.CountInBlock: dialects.As("bit_count(bit_or(CAST(1 AS UBIGINT) << CAST({0!} & 63 AS UBIGINT)))"),
+
 		tree.Exact:  exact,
 		tree.Sorted: exact,
 		tree.Length: dialects.AsFunction("LENGTH"),

@@ -218,7 +218,7 @@ func MapOrder(order []Order, change func(*Expr) *Expr) []Order {
 // IsAggregate reports whether e itself folds a group's rows.
 func (e *Expr) IsAggregate() bool {
 	switch e.Op {
-	case Count, Sum, Average, Min, Max, Stddev, PercentileBelow, PercentileAbove, StringAgg, JSONAgg, WrittenAggregate:
+	case Count, CountInBlock, Sum, Average, Min, Max, Stddev, PercentileBelow, PercentileAbove, StringAgg, JSONAgg, WrittenAggregate:
 		return e.Over == nil
 	}
 	return false

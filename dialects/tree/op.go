@@ -35,6 +35,9 @@ const (
 	WrittenSince Op = "written_since"
 	// RowHash is a number from 0 up to 2^64 that depends on every bit of its arguments, NULLs included.
 	RowHash Op = "row_hash"
+	// Block numbers the runs of 64 integers. The aggregate CountInBlock counts the different integers of one, far quicker than DISTINCT.
+	Block        Op = "block"
+	CountInBlock Op = "count_in_block"
 	// Fingerprint is such a number too, which may be negative. Every engine has it, even where it is too slow to find changes by.
 	Fingerprint Op = "fingerprint"
 )

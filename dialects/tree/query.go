@@ -138,6 +138,8 @@ type Table struct {
 	Updated bool
 	// AsIs keeps a CTE from standing in for the table, as when a dataset reads its own target.
 	AsIs bool
+	// Snapshot, if set, is the id of the one to read.
+	Snapshot int64
 	// Partitioning, if set, is how a new table divides its files.
 	Partitioning *Partitioning
 }

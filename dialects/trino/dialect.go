@@ -15,7 +15,7 @@ var Baseline = types.Server{Product: "trino", Major: 434, Schema: "default", Low
 func New(server types.Server) *dialects.Dialect {
 	d := dialects.Standard(server)
 	d.TransactionalDDL, d.TemporaryTables, d.IndexesKeys = false, false, false
-	d.CreateAs, d.MaxColumns = true, 10000
+	d.CreateAs, d.SlowStatements, d.ShufflesJoins, d.MaxColumns = true, true, true, 10000
 	d.Reserved, d.LowersNames, d.AlwaysQualifies = dialects.Words(reserved), true, true
 	d.NullsOrder, d.OffsetLeads, d.FlatComments = dialects.NullsLast, true, true
 	d.ResultsHideAliases = true
@@ -29,6 +29,7 @@ func New(server types.Server) *dialects.Dialect {
 	addArrays(d)
 	addDefinitions(d)
 	addPublishing(d)
+	addTimeTravel(d)
 	return d
 }
 

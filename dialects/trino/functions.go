@@ -13,7 +13,7 @@ import (
 func addFunctions(d *dialects.Dialect) {
 	d.Functions[tree.Fingerprint] = fingerprint
 	maps.Copy(d.Functions, map[tree.Op]dialects.Spelling{
-		tree.SameKey:  dialects.SameKeyByCoalesce, // a join on IS NOT DISTINCT FROM compares every pair of rows
+		tree.SameKey:  sameKey,
 		tree.Least:    dialects.SkipNulls("LEAST"),
 		tree.Greatest: dialects.SkipNulls("GREATEST"),
 
@@ -28,6 +28,9 @@ func addFunctions(d *dialects.Dialect) {
 		tree.Divide: divide,
 		tree.Round:  round,
 		tree.Sum:    sum,
+
+		tree.Block:        dialects.As("bitwise_right_shift_arithmetic({0}, 6)"),
+		tree.CountInBlock: dialects.As("bit_count(bitwise_or_agg(bitwise_left_shift(BIGINT '1', CAST(bitwise_and({0}, 63) AS INTEGER))), 64)"),
 
 		tree.Length:        dialects.AsFunction("length"),
 		tree.Position:      dialects.AsFunction("strpos"),
@@ -53,6 +56,13 @@ func addFunctions(d *dialects.Dialect) {
 	})
 	dialects.RequireOrder(d, "NULL")
 	dialects.HandleInfinities(d, func(float *tree.Expr) *tree.Expr { return dialects.Call("is_finite", tree.BooleanType, float) })
+}
+
+// sameKey has one equality to hash on, since a join on IS NOT DISTINCT FROM alone compares every pair of rows.
+// A second equality would make a join on an integer take twice as long.
+func sameKey(e *tree.Expr) *tree.Expr {
+	equal, args := dialects.EqualButForNulls(e)
+	return tree.AllOf(equal, dialects.AsInfix("IS NOT DISTINCT FROM", tree.Comparison)(dialects.WithArgs(e, args...)))
 }
 
 func fail(e *tree.Expr) *tree.Expr {

@@ -24,7 +24,8 @@ func addPublishing(d *dialects.Dialect) {
 	d.QueriesOnlyRead = true
 	d.Tokens = &dialects.Tokens{Query: tokens, Batch: scansPerQuery / 2, AtCommit: true}
 	d.Publishing = &dialects.Publishing{
-		Snapshots: snapshots, Batch: scansPerQuery / 3, Ancestors: ancestors, RowsAt: rowsAt, RollBack: rollBack,
+		Snapshots: snapshots, Rewrites: rewrites, Batch: scansPerQuery / 2, CompactFrom: commitsBetweenUpkeep,
+		Ancestors: ancestors, RowsAt: rowsAt, RollBack: rollBack,
 		ShowTable: "SHOW CREATE TABLE {table}", Replace: replaceRows, Running: running,
 		Compact: "ALTER TABLE {table} EXECUTE optimize",
 		Expire:  fmt.Sprintf("ALTER TABLE {table} EXECUTE expire_snapshots(retention_threshold => '%dd')", retentionDays),
@@ -61,7 +62,8 @@ func heads(d *dialects.Dialect, tables []types.TableName) string {
   GROUP BY n
 ),
 files AS (
-  SELECT n, sum(bounds) AS bounds, sum(record_count) FILTER (WHERE content = 0) AS file_rows
+  SELECT n, sum(bounds) AS bounds, sum(record_count) FILTER (WHERE content = 0) AS file_rows,
+    array_distinct(flatten(array_agg(DISTINCT ids) FILTER (WHERE content = 0 AND ids IS NOT NULL))) AS ids
   FROM (
     %s)
   GROUP BY n
@@ -72,26 +74,27 @@ heads AS (
   LEFT JOIN files USING (n)
 )
 `, retentionDays, numbered(d, tables, "history", "made_current_at, snapshot_id, parent_id, is_current_ancestor"),
-		numbered(d, tables, "files", "cardinality(lower_bounds) AS bounds, record_count, content"))
+		numbered(d, tables, "files", "cardinality(lower_bounds) AS bounds, map_keys(lower_bounds) AS ids, record_count, content"))
 }
 
 // tokens counts the rows of the data files, some of which may have been deleted since.
 func tokens(d *dialects.Dialect, tables []types.TableName) string {
-	return heads(d, tables) + "SELECT n, token, file_rows AS row_count FROM heads"
+	return heads(d, tables) + "SELECT n, token, file_rows AS row_count, head, array_join(array_sort(ids), ',') AS column_ids FROM heads"
 }
 
-// snapshots counts the commits since a table was made, replaced or compacted. Iceberg calls the last a replace.
 func snapshots(d *dialects.Dialect, tables []types.TableName) string {
-	return heads(d, tables) + fmt.Sprintf(`SELECT n, token, head, element_at(parents, head) AS parent, total, IF(last_rewrite = head, 1, 0) AS rewritten,
-  IF(cardinality(filter(commits, at -> compacted IS NULL OR at > compacted)) >= %[1]d, 1, 0) AS fragmented, IF(aged >= %[1]d, 1, 0) AS aged
-FROM heads
-JOIN (
+	return heads(d, tables) + fmt.Sprintf("SELECT n, token, head, element_at(parents, head) AS parent, total, IF(aged >= %d, 1, 0) AS aged FROM heads", commitsBetweenUpkeep)
+}
+
+// rewrites looks for compactions, which Iceberg calls replace.
+func rewrites(d *dialects.Dialect, tables []types.TableName) string {
+	return `SELECT n, last_rewrite, cardinality(filter(commits, at -> compacted IS NULL OR at > compacted)) AS commits
+FROM (
   SELECT n, array_agg(committed_at) AS commits, max(committed_at) FILTER (WHERE operation = 'replace' OR parent_id IS NULL) AS compacted,
     max_by(snapshot_id, committed_at) FILTER (WHERE operation = 'replace') AS last_rewrite
   FROM (
-    %[2]s)
-  GROUP BY n
-) USING (n)`, commitsBetweenUpkeep, numbered(d, tables, "snapshots", "committed_at, snapshot_id, parent_id, operation"))
+    ` + numbered(d, tables, "snapshots", "committed_at, snapshot_id, parent_id, operation") + `)
+  GROUP BY n)`
 }
 
 func ancestors(d *dialects.Dialect, table types.TableName) string {
@@ -104,7 +107,7 @@ func rowsAt(d *dialects.Dialect, table types.TableName, columns []string, id, si
 	for i, name := range columns {
 		quoted[i] = d.Quote(name)
 	}
-	at := spell(d, table) + " FOR VERSION AS OF "
+	at := spell(d, table) + d.TimeTravel.AsOf
 	query := "SELECT " + strings.Join(quoted, ", ") + " FROM " + at + id
 	if since == "" {
 		return query

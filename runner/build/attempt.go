@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/compiler"
 	"github.com/quern-dev/quern/compiler/hooks"
 	"github.com/quern-dev/quern/compiler/plan"
@@ -47,11 +45,7 @@ func newAttempt(t *transaction) *attempt {
 		datasets: t.datasets, name: t.name, session: redirected{t.session, t.changes}, changes: t.changes, planner: t.link.planner, report: t.link.report, notes: t.notes,
 	}
 	a.hooks = func(space *spec.Space) hooks.Hooks { return hooksOf(t.link, space) }
-	var tables []types.TableName
-	for _, dataset := range t.datasets {
-		tables = append(tables, t.link.config.Tables[dataset]...)
-	}
-	a.snapshot = compiler.NewSnapshot(t.name, tables)
+	a.snapshot = compiler.NewSnapshot(t.name, t.link.config.tablesOf(t.datasets))
 	return a
 }
 
@@ -106,9 +100,7 @@ func (a *attempt) loadSideBySide(ctx context.Context, lanes *lanes, after [][]in
 
 // load plans and sends one dataset. The transaction's datasets that come after it are in later.
 func (a loader) load(ctx context.Context, dataset *spec.Dataset, later []*spec.Dataset) error {
-	outcome := a.report.Outcome(dataset)
-	*outcome = catalog.Dataset{Name: outcome.Name, Status: catalog.Running, StartedAt: time.Now()}
-	a.report.Announce(report.DatasetStarted, dataset)
+	outcome := a.report.Begin(dataset)
 	ctx = a.report.Watch(ctx, dataset)
 
 	p, err := a.planner.Plan(execute.Alone(ctx), dataset, a)
@@ -161,8 +153,7 @@ func (a loader) load(ctx context.Context, dataset *spec.Dataset, later []*spec.D
 	if err := a.remake(ctx, p.Remake, later); err != nil {
 		return err
 	}
-	outcome.FinishedAt = time.Now()
-	a.report.Announce(report.DatasetFinished, dataset)
+	a.report.End(dataset)
 	return nil
 }
 

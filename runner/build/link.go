@@ -61,7 +61,7 @@ func (l *link) connect(ctx context.Context, wait lock.Wait) error {
 	if l.protocol == nil {
 		l.protocol = commit.For(session.Dialect(), commit.Run{
 			Space: l.config.Space.Name, Home: l.config.Graph.SchemaOf(l.config.Space, session.Dialect().Server.Schema),
-			CommitsEach: l.config.commitsEach(), DryRun: l.config.DryRun, Schemas: schemas, Locks: locks,
+			CommitsEach: l.config.commitsEach(), DryRun: l.config.DryRun, HasHooks: l.config.hasHooks(), Schemas: schemas, Locks: locks,
 			LockTimeout: l.config.LockTimeout, Creating: l.config.Creating, Log: l.report.Log, Warn: l.report.Warn,
 			SideBySide: func(ctx context.Context, count int, work func(context.Context, int) error) error {
 				return l.lanes.each(ctx, make([][]int, count), work)

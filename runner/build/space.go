@@ -79,6 +79,17 @@ type Config struct {
 
 func (c Config) commitsEach() bool { return !c.Space.RollbackOnFailure && !c.DryRun }
 
+func (c Config) hasHooks() bool {
+	return slices.ContainsFunc(c.Datasets, func(dataset *spec.Dataset) bool { return dataset.Space.Before != nil || dataset.Space.After != nil })
+}
+
+func (c Config) tablesOf(datasets []*spec.Dataset) (tables []types.TableName) {
+	for _, dataset := range datasets {
+		tables = append(tables, c.Tables[dataset]...)
+	}
+	return tables
+}
+
 // Space is one run of one space. Call Lock, Run and Close in that order.
 type Space struct {
 	config Config

@@ -133,6 +133,9 @@ func (t *transaction) leftovers() leftovers {
 
 func (t *transaction) end() commit.End {
 	end := commit.End{Records: t.attempt.records, Last: t.last}
+	for _, p := range t.attempt.plans {
+		end.Watches = append(end.Watches, p.Watches...)
+	}
 	if t.last {
 		left := t.leftovers()
 		end.Cleanup, end.Records.Forgotten = left.cleanup, append(end.Records.Forgotten, left.expired...)

@@ -27,6 +27,8 @@ type Run struct {
 	// CommitsEach is true when each dataset has a transaction of its own.
 	CommitsEach bool
 	DryRun      bool
+	// HasHooks is true if the space has statements of its own.
+	HasHooks bool
 	// Schemas are those that the run writes, and Locks those that it holds.
 	Schemas []string
 	Locks   lock.Set
@@ -99,6 +101,7 @@ type Transaction interface {
 // End is what a transaction does after its datasets.
 type End struct {
 	Records state.Changes
+	Watches []plan.Watch
 	// Last is true for the run's last transaction. Only that has Cleanup, which drops the tables that last one run.
 	Last    bool
 	Cleanup []plan.Statement

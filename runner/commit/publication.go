@@ -52,9 +52,9 @@ const (
 	overtaken
 )
 
-// newPublication reads the snapshots that the tables have before it.
-func newPublication(ctx context.Context, t *stagedTransaction, records state.Changes) (*publication, error) {
-	p := t.protocol
+// newPublication reads the snapshots that the tables have before it, along with those of the tables that are watched.
+func newPublication(ctx context.Context, t *stagedTransaction, end End) (*publication, error) {
+	p, records := t.protocol, end.Records
 	pub := &publication{protocol: p, records: records, entries: t.inPlace}
 	var tables []types.TableName
 	for _, staged := range t.area.Steps() {
@@ -64,12 +64,9 @@ func newPublication(ctx context.Context, t *stagedTransaction, records state.Cha
 			tables = append(tables, s.origin())
 		}
 	}
-	if pub.steps == nil {
-		return pub, nil
-	}
-	before, err := state.ReadSnapshots(ctx, p.session, p.run.Log, tables)
-	if err != nil {
-		return nil, err
+	before, err := readWatching(ctx, p, tables, end.Watches)
+	if err != nil || pub.steps == nil {
+		return pub, err
 	}
 	home, err := p.session.Schema(ctx, p.run.Home)
 	if err != nil {
@@ -102,6 +99,22 @@ func newPublication(ctx context.Context, t *stagedTransaction, records state.Cha
 	}
 	add(types.TableName{Schema: home.Name, Name: p.prefix()}, "", state.Publishing{Schemas: slices.Compact(slices.Sorted(slices.Values(schemas)))})
 	return pub, nil
+}
+
+// readWatching reads the snapshots of some tables, and tells each watch whose table has another token.
+func readWatching(ctx context.Context, p *snapshot, tables []types.TableName, watches []plan.Watch) (map[types.TableName]state.Snapshot, error) {
+	for _, watch := range watches {
+		if !slices.Contains(tables, watch.Table) {
+			tables = append(tables, watch.Table)
+		}
+	}
+	found, err := state.ReadSnapshots(ctx, p.session, p.run.Log, tables)
+	for _, watch := range watches {
+		if err == nil && versionOf(found[watch.Table]).Digest != watch.Token.Digest {
+			err = fault.Wrap(watch.Table.String(), watch.Moved())
+		}
+	}
+	return found, err
 }
 
 // origin returns the name that the step's table has until the publication.
@@ -222,6 +235,9 @@ func (pub *publication) take(ctx context.Context, s *step) error {
 		}
 		replacement := d.Publishing.Replace(d, s.Table, s.added(), shown[0][0].Text)
 		sql, s.replaced = cmp.Or(replacement, sql), replacement != ""
+	}
+	if plan.IsHelper(s.Table) {
+		ctx = p.scratch(ctx)
 	}
 	rows, err := p.execOne(ctx, plan.Statement{Purpose: s.Purpose, SQL: sql})
 	if pub.resumed && s.Rows == nil {

@@ -197,11 +197,11 @@ func (s *step) isOnlyWrite(now state.Snapshot) bool {
 	return s.wrote && !s.Rows.New && now.Count == before.Count+1 && (now.Parent == before.ID || s.replaced && now.Parent == "")
 }
 
-// snapshots reads those of the tables whose rows have been published.
-func (pub *publication) snapshots(ctx context.Context) (map[types.TableName]state.Snapshot, error) {
+// snapshots reads those of the tables whose rows have been published: all, or only those that existed before.
+func (pub *publication) snapshots(ctx context.Context, withNew bool) (map[types.TableName]state.Snapshot, error) {
 	var tables []types.TableName
 	for _, s := range pub.steps {
-		if s.Rows != nil && s.status == taken {
+		if s.Rows != nil && s.status == taken && (withNew || !s.Rows.New) {
 			tables = append(tables, s.Table)
 		}
 	}

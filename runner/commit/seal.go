@@ -14,7 +14,7 @@ import (
 // seal makes the records say what the steps have left: the version of each table that only they have written,
 // and of each that was not published, nothing that would let the next run leave work out.
 func (pub *publication) seal(ctx context.Context) error {
-	now, err := pub.snapshots(ctx)
+	now, err := pub.snapshots(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -26,6 +26,9 @@ func (pub *publication) seal(ctx context.Context) error {
 		steps[s.Table] = s
 		if s.status == overtaken {
 			pub.protocol.run.Warn("%s may lack an interrupted run's changes, and is not written again until its dataset next runs", s.Table)
+		}
+		if s.Rows.New && s.status == taken { // a table keeps its snapshot when it is renamed
+			now[s.Table] = s.Rows.Before
 		}
 		if !s.isOnlyWrite(now[s.Table]) {
 			delete(now, s.Table)
@@ -118,11 +121,17 @@ func (pub *publication) forgetProgress(ctx context.Context, record *plan.Record)
 // It brings the snapshots up to date, and removes those that someone else has overtaken meanwhile.
 func maintain(ctx context.Context, p *snapshot, own []types.TableName, now map[types.TableName]state.Snapshot) error {
 	d := p.session.Dialect()
-	tables := slices.DeleteFunc(slices.Clone(own), func(table types.TableName) bool { return !now[table].Fragmented && !now[table].Aged })
-	err := p.run.each(ctx, len(tables), func(ctx context.Context, i int) error {
+	tables := slices.DeleteFunc(slices.Clone(own), func(table types.TableName) bool { return now[table].Count < d.Publishing.CompactFrom })
+	rewrites, err := state.ReadRewrites(ctx, p.session, p.run.Log, tables)
+	if err != nil {
+		return err
+	}
+	fragmented := func(table types.TableName) bool { return rewrites[table].Commits >= d.Publishing.CompactFrom }
+	tables = slices.DeleteFunc(tables, func(table types.TableName) bool { return !fragmented(table) && !now[table].Aged })
+	err = p.run.each(ctx, len(tables), func(ctx context.Context, i int) error {
 		var statements []plan.Statement
 		table := tree.Table{Name: tables[i]}
-		if now[table.Name].Fragmented {
+		if fragmented(table.Name) {
 			statements = append(statements, plan.Statement{Purpose: "compact " + table.Name.Name, SQL: d.OnTable(d.Publishing.Compact, table)})
 		}
 		if now[table.Name].Aged {
@@ -139,8 +148,12 @@ func maintain(ctx context.Context, p *snapshot, own []types.TableName, now map[t
 		return err
 	}
 	later, err := state.ReadSnapshots(ctx, p.session, p.run.Log, tables)
+	if err != nil {
+		return err
+	}
+	rewrites, err = state.ReadRewrites(ctx, p.session, p.run.Log, tables)
 	for table, snapshot := range later {
-		if last := now[table].ID; snapshot.ID == last || snapshot.Parent == last && snapshot.Rewritten {
+		if last := now[table].ID; snapshot.ID == last || snapshot.Parent == last && rewrites[table].ID == snapshot.ID {
 			now[table] = snapshot
 		} else {
 			delete(now, table)

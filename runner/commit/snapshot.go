@@ -15,6 +15,7 @@ import (
 	"github.com/quern-dev/quern/runner/fault"
 	"github.com/quern-dev/quern/runner/staging"
 	"github.com/quern-dev/quern/runner/state"
+	"github.com/quern-dev/quern/runner/warehouse"
 )
 
 // snapshot is for engines on which every statement commits. A transaction's changes are staged, where no reader looks.
@@ -31,6 +32,13 @@ func (p *snapshot) Isolated() bool { return false }
 
 func (p *snapshot) CreateMissing(ctx context.Context, session execute.Session, schemas []string) error {
 	return createShared(ctx, session, p.run, schemas, stateTable, journalTable)
+}
+
+// IsSettled reports whether no run, dead or alive, is known to have left anything in a run's schemas. It needs no locks.
+func IsSettled(ctx context.Context, session execute.Session, run Run) bool {
+	p := &snapshot{run: run, session: session}
+	schemas, err := ReadSchemas(ctx, session, p.run.Schemas)
+	return err == nil && p.staged(schemas) == nil && !slices.ContainsFunc(schemas, func(schema *state.Schema) bool { return len(schema.Journal) > 0 })
 }
 
 func (p *snapshot) Prepare(ctx context.Context, session execute.Session) error {
@@ -150,6 +158,14 @@ func (p *snapshot) resume(ctx context.Context, committing state.JournalEntry) er
 	return pub.complete(ctx)
 }
 
+// scratch marks a context as warehouse.WithScratch does. That gives a statement settings of its own, in place of any that the user's have made.
+func (p *snapshot) scratch(ctx context.Context) context.Context {
+	if p.run.HasHooks {
+		return ctx
+	}
+	return warehouse.WithScratch(ctx)
+}
+
 func (p *snapshot) executor() *execute.Executor {
 	return execute.New(p.session, p.session.Exec, p.run.Log)
 }
@@ -185,7 +201,7 @@ func (p *snapshot) write(ctx context.Context, entries ...state.JournalEntry) err
 	if err != nil {
 		return err
 	}
-	return p.exec(execute.Alone(ctx), inserts...)
+	return p.exec(execute.Alone(p.scratch(ctx)), inserts...)
 }
 
 func (p *snapshot) clear(ctx context.Context, entries []state.JournalEntry) error {
@@ -248,6 +264,7 @@ func (t *stagedTransaction) Begin(context.Context, []types.TableName) error {
 	p := t.protocol
 	t.session, t.inPlace, t.publication = p.session, nil, nil
 	t.area = staging.New(p.session, p.stored, p.prefix()+dialects.Digest(p.session.NewID())[:6]+"_", p.run.Log)
+	t.area.Scratch = p.scratch
 	return nil
 }
 
@@ -284,7 +301,7 @@ func (t *stagedTransaction) Commit(ctx context.Context, end End) error {
 	if err := t.area.Check(ctx); err != nil {
 		return err
 	}
-	pub, err := newPublication(ctx, t, end.Records)
+	pub, err := newPublication(ctx, t, end)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ var errIrreversible = errors.New("a table cannot be rolled back")
 
 // isReversible reports whether every table can be given its old snapshot, with no one else's write lost.
 func (pub *publication) isReversible(ctx context.Context) (bool, error) {
-	now, err := pub.snapshots(ctx)
+	now, err := pub.snapshots(ctx, true)
 	return !slices.ContainsFunc(pub.steps, func(s *step) bool {
 		return s.status == overtaken || s.Rows != nil && s.status == taken && (s.Rows.Before.ID == "" || !s.isOnlyWrite(now[s.Table]))
 	}), err

@@ -43,7 +43,7 @@ func findOrphans(project *spec.Project, graph *compiler.Graph, connections *conn
 			}
 			for _, record := range schema.Records {
 				own := plan.IsOwnName(record.Table.Name)
-				wanted := written[strings.ToLower(record.Table.String())] || graph.Renamed(record.Dataset) || own && (!record.IsCopy() && !record.IsHelper() && !record.IsKept() || defined[record.Dataset])
+				wanted := written[strings.ToLower(record.Table.String())] || graph.Renamed(record.Dataset) || own && (!record.IsCopy() && !plan.IsHelper(record.Table) && !record.IsKept() || defined[record.Dataset])
 				if record.Owner && exists[record.Table] && project.HasSchema(schema.Name) && !wanted {
 					orphans = append(orphans, Orphan{c.Name, record.Table, record.Dataset})
 				}

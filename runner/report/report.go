@@ -213,11 +213,25 @@ func (r *Run) Announce(kind EventKind, dataset *spec.Dataset) {
 	r.emit(Event{Kind: kind, Dataset: *r.outcomes[dataset]})
 }
 
+// Begin announces that a dataset is at work, and returns its outcome, which starts afresh.
+func (r *Run) Begin(dataset *spec.Dataset) *catalog.Dataset {
+	outcome := r.outcomes[dataset]
+	*outcome = catalog.Dataset{Name: outcome.Name, Status: catalog.Running, StartedAt: time.Now()}
+	r.Announce(DatasetStarted, dataset)
+	return outcome
+}
+
+// End announces that a dataset has finished.
+func (r *Run) End(dataset *spec.Dataset) {
+	r.outcomes[dataset].FinishedAt = time.Now()
+	r.Announce(DatasetFinished, dataset)
+}
+
 // Fail announces the failure of the dataset that was at work.
 func (r *Run) Fail(ctx context.Context, dataset *spec.Dataset, cause error) {
 	outcome := r.outcomes[dataset]
-	outcome.Status, outcome.Error, outcome.FinishedAt = statusAfterFailure(ctx), r.options.Redactor.Text(cause.Error()), time.Now()
-	r.Announce(DatasetFinished, dataset)
+	outcome.Status, outcome.Error = statusAfterFailure(ctx), r.options.Redactor.Text(cause.Error())
+	r.End(dataset)
 }
 
 // CountErrors puts a dataset's record errors and warnings into its outcome.

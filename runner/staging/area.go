@@ -21,6 +21,9 @@ import (
 
 // Area is one attempt's changes. It is for one goroutine at a time, though another may take over while a statement is under way.
 type Area struct {
+	// Scratch, if set, marks the context of a statement that writes a work table, a helper table or some rows to add.
+	Scratch func(context.Context) context.Context
+
 	session execute.Session
 	dialect *dialects.Dialect
 	log     execute.Log

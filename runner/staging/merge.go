@@ -9,12 +9,14 @@ import (
 	"github.com/quern-dev/quern/dialects"
 )
 
-// merge is a MERGE whose source no later statement changes.
+// merge is a MERGE whose source no later statement changes. As in any tree.Merge, the rows that it inserts are known not to match.
 type merge struct {
 	// alias is the target's, and changes the source's. All are spelled.
 	alias, source, changes, on string
 	// clauses is the text from the first WHEN.
-	clauses            string
+	clauses string
+	// sieve, if set, is a condition on the target alone that on implies.
+	sieve              string
 	matched, unmatched []action
 }
 
@@ -60,6 +62,16 @@ func (m *merge) parseActions(clauses text, columns []column) {
 	}
 }
 
+// sift gives the merge a sieve if its condition starts by equating a value of the target with one of the changes.
+// The engine then drops most of the target's rows as it reads them, and does not send them all to a join.
+func (m *merge) sift(on text) {
+	first, _ := on.cut("and")
+	stored, changed := first.cut("=")
+	if _, or := on.cut("or"); or.isEmpty() && !changed.isEmpty() && stored.readsOnly(m.alias) && changed.readsOnly(m.changes) {
+		m.sieve = fmt.Sprintf("\n  AND %s IN (SELECT %s FROM %s AS %s)", stored, changed.from(1), m.source, m.changes)
+	}
+}
+
 // deleting returns the merge that deletes the rows which meet a condition. The equality lets the engine join by hashing,
 // but only if it cannot tell that the value is always the same, so that is made to depend on some column.
 func deleting(alias, condition, anyColumn string) *merge {
@@ -93,9 +105,9 @@ func (m *merge) result(d *dialects.Dialect, target string, columns []column) []s
 	for _, a := range m.unmatched {
 		conditions = append(conditions, "("+a.when+")")
 	}
-	inserted := fmt.Sprintf("SELECT %s\nFROM %s AS %s\nRIGHT JOIN %s AS %s ON %s\nWHERE quern_matched IS NULL AND (%s)",
+	inserted := fmt.Sprintf("SELECT %s\nFROM %s AS %s\nWHERE %s",
 		selectList(d, columns, func(c column) string { return choose(m.unmatched, "", c, c.cast("NULL")) }),
-		marked(target), m.alias, m.source, m.changes, m.on, strings.Join(conditions, " OR "))
+		m.source, m.changes, strings.Join(conditions, " OR "))
 	return []string{kept, inserted}
 }
 
@@ -128,7 +140,7 @@ func (m *merge) count(target string) string {
 func (m *merge) statement(d *dialects.Dialect, table, added string, columns []column) string {
 	const form = "MERGE INTO %s AS %s\nUSING %s AS %s ON %s\n%s"
 	if added == "" {
-		return fmt.Sprintf(form, table, m.alias, m.source, m.changes, m.on, m.clauses)
+		return fmt.Sprintf(form, table, m.alias, m.source, m.changes, m.on+m.sieve, m.clauses)
 	}
 	var names, renamed, values []string
 	for i, c := range columns {
@@ -142,5 +154,5 @@ func (m *merge) statement(d *dialects.Dialect, table, added string, columns []co
   SELECT * FROM (SELECT * FROM %[1]s LIMIT 0) RIGHT JOIN (%[2]s) ON TRUE
 )`, m.source, "SELECT TRUE AS quern_added, "+strings.Join(renamed, ", ")+" FROM "+added)
 	insert := fmt.Sprintf("WHEN NOT MATCHED AND quern_added THEN\n  INSERT (%s) VALUES (%s)\n", strings.Join(names, ", "), strings.Join(values, ", "))
-	return fmt.Sprintf(form, table, m.alias, both, m.changes, "("+m.on+") AND quern_added IS NULL", insert+m.clauses)
+	return fmt.Sprintf(form, table, m.alias, both, m.changes, "("+m.on+") AND quern_added IS NULL"+m.sieve, insert+m.clauses)
 }

@@ -26,7 +26,7 @@ func (w *write) touch(t *table) {
 // store makes a new added table from a query, and returns how many rows it has.
 func (w *write) store(ctx context.Context, t *table, purpose, query string) (int64, error) {
 	added := w.newName(t.name)
-	rows, err := w.exec(ctx, purpose, "CREATE TABLE "+spell(w.dialect, added)+" AS\n"+query)
+	rows, err := w.exec(w.writing(ctx, t), purpose, "CREATE TABLE "+spell(w.dialect, added)+" AS\n"+query)
 	if err == nil {
 		t.added, t.adds, t.shared = added, rows > 0, false
 	}
@@ -61,7 +61,7 @@ func (w *write) sendToCopy(ctx context.Context, t *table) (int64, error) {
 
 func (w *write) sendToAdded(ctx context.Context, t *table) (int64, error) {
 	w.touch(t)
-	rows, err := w.send(ctx, w.head+" "+spell(w.dialect, t.added)+" ", w.rest)
+	rows, err := w.send(w.writing(ctx, t), w.head+" "+spell(w.dialect, t.added)+" ", w.rest)
 	t.adds = t.adds || rows > 0
 	return rows, err
 }
@@ -156,6 +156,7 @@ func (w *write) merge(ctx context.Context, t *table) (int64, error) {
 		return 0, err
 	}
 	m.on = on.String()
+	m.sift(on)
 	m.parseActions(clauses, t.columns)
 	t.merge = m
 	w.touch(t)

@@ -116,10 +116,11 @@ func TestStagingHasTheEffectOfTheStatements(t *testing.T) {
 		var sent []string
 		for i := range 1 + random.IntN(4) {
 			n, work := random.IntN(6), fmt.Sprintf("quern_tmp_%d_%d", seed, i)
-			changes := fmt.Sprintf("create table %s as select * from (values ('update', %d, 'u'), ('delete', %d, null), ('insert', %d, 'i'), ('update', null, 'n')) as v (action, id, kind)", work, n, n+1, n+2)
+			changes := fmt.Sprintf("create table %s as select * from (values ('update', %d, 'u'), ('delete', %d, null), ('insert', %d, 'i'), ('update', null, 'n')) as v (action, id, kind)", work, n, n+1, 10*(i+1))
 			b.exec(changes)
 			b.stage(changes)
-			merge := "merge into {} as target using " + work + " as changes on target.id is not distinct from changes.id " +
+			on := []string{"target.id is not distinct from changes.id", "coalesce(target.id, -1) = coalesce(changes.id, -1)"}[seed%2]
+			merge := "merge into {} as target using " + work + " as changes on " + on + " " +
 				"when matched and changes.action = 'update' then update set kind = case when target.kind is null then 'none' else target.kind || changes.kind end " +
 				"when matched and changes.action = 'delete' then delete when not matched and changes.action = 'insert' then insert (id, kind) values (changes.id, changes.kind)"
 			forms := []string{

@@ -112,6 +112,19 @@ func (t text) names() (names []string) {
 	return names
 }
 
+// readsOnly reports whether the text has qualified columns, and all are those of one alias, which is spelled.
+func (t text) readsOnly(alias string) (found bool) {
+	for i := range t.tokens {
+		if rest := t.from(i); t.isName(i) && t.key(i+1) == "." {
+			if t.dialect.Quote(rest.name()) != alias {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
+}
+
 // table consumes a table's name. Its Database is empty for the connection's own, and its Schema never.
 func (t *text) table() types.TableName {
 	server := t.dialect.Server

@@ -88,7 +88,7 @@ func (w *write) stage(ctx context.Context) (int64, error) {
 			return 0, fault.New(warehouse.ErrStatement, "the table %s does not exist", w.target)
 		case record.IsPushed() && !t.isNew() && w.rest.key(0) != "rename":
 			return 0, w.inPlace(t)
-		case record.IsHelper() && w.all.key(0) == "delete": // each of a log's readers may be deleting from it
+		case plan.IsHelper(record.Table) && w.all.key(0) == "delete": // each of a log's readers may be deleting from it
 			ctx = execute.Alone(ctx)
 		}
 		return change(ctx, t)
@@ -137,6 +137,14 @@ func (w *write) step() state.Step {
 	return step
 }
 
+// writing returns the context of a statement that gives a table some rows.
+func (w *write) writing(ctx context.Context, t *table) context.Context {
+	if w.Scratch != nil && (isWork(t.name) || !t.isWhole() || plan.IsHelper(t.name)) {
+		return w.Scratch(ctx)
+	}
+	return ctx
+}
+
 // send sends some SQL, and then a redirected text, in the statement's place.
 func (w *write) send(ctx context.Context, sql string, rest text) (int64, error) {
 	redirected, err := w.redirect(ctx, rest)
@@ -181,7 +189,7 @@ func (w *write) createTable(ctx context.Context, existing *table) (int64, error)
 		return 0, fault.New(warehouse.ErrStatement, "%s exists already", w.target)
 	}
 	t := &table{name: w.target, dataset: w.dataset, added: w.newName(w.target), turn: w.nextTurn()}
-	rows, err := w.send(ctx, "CREATE TABLE "+spell(w.dialect, t.added)+" ", w.rest)
+	rows, err := w.send(w.writing(ctx, t), "CREATE TABLE "+spell(w.dialect, t.added)+" ", w.rest)
 	if err == nil {
 		w.tables[w.target] = t
 	}

@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"github.com/quern-dev/quern/catalog"
@@ -81,6 +82,15 @@ func (w *Workspace) Fork(options connect.Options) *Workspace {
 	fork := New(w.Shared, options)
 	fork.sources, fork.answers, fork.forked = w.sources, w.answers, true
 	return fork
+}
+
+// WithOwnAnswers returns the same workspace for work that must not use up the answers that were found before a run.
+func (w *Workspace) WithOwnAnswers() *Workspace {
+	w.answers.mutex.Lock()
+	defer w.answers.mutex.Unlock()
+	same := *w
+	same.answers = &answers{results: maps.Clone(w.answers.results)}
+	return &same
 }
 
 // Close closes the connections, and removes the saved replies of URLs unless it is a fork.

@@ -106,7 +106,7 @@ func dial(ctx context.Context, settings *client.Config, config warehouse.Config)
 		}
 		return base.NewSession(&conn{SQLConn: pinned}, base.Engine{Classify: classify, Grammar: grammar}), nil
 	}
-	s := &session{conn: &conn{SQLConn: pinned, lease: lock.NewLease(store, leaseTerm, heartbeat)}, store: store}
+	s := &session{conn: &conn{SQLConn: pinned, lease: lock.NewLease(store, leaseTerm, heartbeat), scratch: scratchProperties(settings)}, store: store}
 	s.Session = base.NewSession(s.conn, base.Engine{Classify: classify, Locker: s.conn.lease, Grammar: grammar, AnswersWrites: true, RefuseWrites: config.ReadOnly})
 	s.Info = types.Server{Product: "trino", Database: settings.Catalog, Schema: settings.Schema, LowersTables: true, SortsByCodePoint: true}
 	if err := s.greet(ctx, config); err != nil {

@@ -193,8 +193,14 @@ func (l *leaseStore) create(ctx context.Context, schema string, row *lockRow, wi
 	return nil
 }
 
-// upkeepEvery is how many writes of a schema's locks go by between two upkeeps of Quern's own tables there.
-const upkeepEvery = 32
+// So many writes of a schema's locks go by between two compactions of Quern's own tables there, and between two expiries.
+// Each write leaves two more files for every later one to read.
+const (
+	compactEvery = 8
+	expireEvery  = 32
+)
+
+var ownTables = []string{"quern_locks", "quern_state", "quern_journal"}
 
 // tidy follows a release. It removes what a dry run has made for its locks, and now and then compacts the tables that every run writes.
 // Nothing depends on any of that, so a failure is ignored.
@@ -205,18 +211,26 @@ func (l *leaseStore) tidy(ctx context.Context, schema string, row *lockRow) {
 			_, _ = l.session.Exec(ctx, "DROP SCHEMA "+base.Quote(schema))
 		}
 	}
-	if l.dryRun || row.generation/upkeepEvery == row.first/upkeepEvery {
-		return
+	isDue := func(every int64) bool { return !l.dryRun && row.generation/every != row.first/every }
+	if isDue(compactEvery) {
+		for _, name := range ownTables {
+			_, _ = l.session.Exec(ctx, "ALTER TABLE "+ownTable(schema, name)+" EXECUTE optimize")
+		}
 	}
+	if isDue(expireEvery) {
+		l.expire(ctx, schema)
+	}
+}
+
+func (l *leaseStore) expire(ctx context.Context, schema string) {
 	// Only a statement that is under way needs an old snapshot of these tables, and a week of them would slow every run.
 	session, err := l.open(ctx, map[string]string{l.catalog + ".expire_snapshots_min_retention": "1h"})
 	if err != nil {
 		return
 	}
 	defer func() { _ = session.Close() }()
-	for _, name := range []string{"quern_locks", "quern_state", "quern_journal"} {
+	for _, name := range ownTables {
 		alter := "ALTER TABLE " + ownTable(schema, name) + " EXECUTE "
-		_, _ = l.session.Exec(ctx, alter+"optimize")
 		if _, err := session.Exec(ctx, alter+"expire_snapshots(retention_threshold => '1h')"); err != nil {
 			_, _ = l.session.Exec(ctx, alter+"expire_snapshots") // the user may not be allowed to set the property
 		}
