@@ -121,7 +121,8 @@ func HandleInfinities(d *Dialect, isFinite func(float *tree.Expr) *tree.Expr) {
 		if e.Type.Kind != types.Float {
 			return spell(e)
 		}
-		largest := &tree.Expr{Op: tree.Max, Type: e.Type, Args: []*tree.Expr{onFloats(tree.Abs, e.Args[0])}, Over: e.Over}
-		return tree.Nullable(tree.Finite, e.Type, spell(e), largest)
+		// This is finite only if every value is. Not every engine's MAX heeds NaN.
+		zeros := tree.New(tree.Multiply, e.Type, e.Args[0], tree.Int(0))
+		return tree.Nullable(tree.Finite, e.Type, spell(e), spell(WithArgs(e, zeros)))
 	})
 }

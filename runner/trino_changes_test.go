@@ -56,7 +56,7 @@ func TestTrinoSnapshotsSurviveTheSourcesUpkeep(t *testing.T) {
 	p.after(plan.Changes, "", "insert into src values (5, 1, 'a', 1e0)", "delete from src where id in (5, 3)", "insert into src values (3, 1, 'd', 3e0)")
 	before := p.head()
 	p.after(plan.Changes, "", "delete from src where id = 1")
-	rollBack := fmt.Sprintf("call system.rollback_to_snapshot('%s', 'src', %s)", p.Lines("select current_schema")[0], before)
+	rollBack := fmt.Sprintf("call system.rollback_to_snapshot('%s', 'src', bigint '%s')", p.Lines("select current_schema")[0], before)
 	p.after(plan.Compared, plan.Compared, rollBack, "insert into src values (6, 1, 'a', 1e0)")
 	p.after("", "", "update src set amount = 8 where id = 2", "alter table src execute optimize")
 	p.after(plan.Changes, "", "delete from src where id = 6")
