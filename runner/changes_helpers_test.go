@@ -8,6 +8,7 @@ import (
 
 	"github.com/quern-dev/quern/catalog"
 	"github.com/quern-dev/quern/runner/runnertest"
+	"github.com/quern-dev/quern/runner/warehouse/warehousetest"
 )
 
 // With triggers, the copy of the source is large enough for a guard, and the total is sealed by a scan.
@@ -50,4 +51,21 @@ func TestAnEditedHelperTableIsMadeAgain(t *testing.T) {
 		}
 		mustRefresh(t, settle(3)["whole"], "changes")
 	})
+}
+
+// The first reader discards the log, since the second had no use for it while its source was small.
+func TestAReaderThatBeginsToFollowFindsTheLogDiscarded(t *testing.T) {
+	p := runnertest.New(t, warehousetest.Named(t, "duckdb"))
+	p.Exec("create table src as select range as id from range(990)", "create table large as select range as id from range(5000)")
+	p.Write("spaces/s.yaml", `datasets:
+  writer: {from: src, key: [id]}
+  early: {from: writer, join: [{semi: large, on: large.id = writer.id}], key: [id]}
+  late: {from: writer, key: [id]}
+`)
+	p.Run()
+	for _, added := range []string{"990, 995", "995, 1015"} {
+		p.Exec("insert into src select * from range(" + added + ")")
+		p.Run()
+	}
+	mustHaveRows(p, "select count(*) from early union all select count(*) from late", "1015", "1015")
 }

@@ -19,7 +19,7 @@ func (j *job) findIdle(ctx context.Context) (found []build.Idle) {
 	for _, space := range j.chosen.Spaces {
 		c, datasets := w.Connections.Opened(space.Connection.Value), j.chosen.Datasets[space]
 		hasWork := func(dataset *spec.Dataset) bool { return !j.tracked[dataset] || dataset.Export.IsSet() }
-		if c == nil || !c.Dialect.SlowStatements || slices.ContainsFunc(datasets, hasWork) || j.seemsToRun(ctx, space) {
+		if c == nil || c.Dialect.Publishing == nil || slices.ContainsFunc(datasets, hasWork) || j.seemsToRun(ctx, space) {
 			break
 		}
 		config := build.Config{Space: space, Datasets: datasets, Graph: w.Graph(ctx), Tables: j.tables, Timeout: space.Timeout}

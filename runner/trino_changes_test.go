@@ -83,6 +83,19 @@ func TestTrinoSnapshotsSeeChangedColumns(t *testing.T) {
 	p.after(plan.Changes, "", "delete from src where line = 7")
 }
 
+// The row's two fields have bounds and the array has none, which makes as many as there are columns.
+func TestTrinoSnapshotsSeeAnArrayAddedAgain(t *testing.T) {
+	p := onTrinoIfThorough(t)
+	p.PreferChanges = true
+	const pair = "cast(row(1, 2) as row(a integer, b integer))"
+	p.Exec("create table src as select 1 as id, " + pair + " as pair, array[1] as tags")
+	p.Write("spaces/s.yaml", "datasets:\n  merged: {from: src, key: [id]}\n")
+	p.Run()
+	p.Exec("alter table src drop column tags", "alter table src add column tags array(integer)", "insert into src select 2, "+pair+", array[1]")
+	p.Run()
+	mustHaveRows(p, "select id, cardinality(tags) from merged", "1|NULL", "2|1")
+}
+
 // The load sees a row that is in neither the snapshot before it nor the next run's.
 func TestTrinoSnapshotsSeeARowThatCameAndWent(t *testing.T) {
 	p := newTravelled(onTrinoIfThorough(t))

@@ -145,7 +145,7 @@ func (r *Refresh) record(p *plan.Dataset, table *types.Table, checked []*input, 
 	if r.obstacle == "" { // until the load has ended, a reader that runs beside it must keep the changes that it needs
 		r.Target.Record.Cursors = r.Previous.Cursors
 	}
-	p.Watches = watches(r.inputs, r.Target.Record)
+	p.Watches = watchSnapshots(r.inputs, r.Target.Record)
 	sealHelpers := r.helpers.save(p, r.clearances(), r.Target.Record.RowSecured || r.sources.Tables.RowSecured)
 	p.Settle = func(slots plan.Slots) error {
 		sealHelpers(slots)
@@ -237,7 +237,7 @@ func (r *Refresh) settle(p *plan.Dataset, slots plan.Slots, checked []*input, id
 		r.snapshot.Seal(r.Target.Name)
 	}
 	for _, in := range r.inputs {
-		if in.confirm == nil {
+		if in.confirm == nil || idle {
 			continue
 		}
 		if err := in.confirm(); err != nil {

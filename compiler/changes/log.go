@@ -3,6 +3,7 @@ package changes
 import (
 	"slices"
 
+	"github.com/quern-dev/quern/compiler/load"
 	"github.com/quern-dev/quern/compiler/plan"
 	"github.com/quern-dev/quern/compiler/rel"
 	"github.com/quern-dev/quern/compiler/spec"
@@ -38,6 +39,11 @@ func (l changeLog) from(position int64, columns []types.Column) *rel.Frame {
 }
 
 // discardBefore appends the statement that deletes the entries before a position.
+// countFrom asks anew for each reader, since an earlier one may have discarded the entries. It is 0 after an error.
+func (l changeLog) countFrom(purpose string, position int64) int64 {
+	return countIn(l.ask(purpose, l.script.Select(load.Count(l.from(position, nil).Relation)), l.name))
+}
+
 func (l changeLog) discardBefore(position int64) {
 	table := tree.Table{Name: l.name}
 	stored := (&tree.Source{Table: &table}).Column(ownColumn(l.Dialect, positionColumn))
@@ -48,7 +54,7 @@ func (l changeLog) discardAll() { l.script.Delete(discarding, tree.Table{Name: l
 
 const discarding = "discard the changes that every reader has read"
 
-// add appends the statements that write some weighted rows at a position, and count them. Each frame is used up.
+// add appends the statement that writes some weighted rows at a position, and counts them. Each frame is used up.
 func (l changeLog) add(purpose string, position int64, frames ...*rel.Frame) {
 	all := &tree.Query{}
 	for _, rows := range frames {

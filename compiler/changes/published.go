@@ -48,7 +48,7 @@ func (t published) since(last plan.Cursor) answer {
 	switch {
 	case t.Dialect.ReadsSnapshot || t.isLocked():
 	case t.Dialect.Publishing != nil: // the writer's record follows its rows, so only the table shows that it has been overtaken
-		found.mustStay = true
+		found.confirm = func() error { return confirmToken(t.session, t.table.Name, edition.Seal) }
 	default:
 		found.confirm = func() error {
 			if again := t.edition(t.ask); t.Err == nil && (again == nil || again.Place != edition.Place) {
@@ -119,7 +119,7 @@ func (t published) read(edition *plan.Edition, last, now plan.Cursor) answer {
 		found.unknown = "the last run did not record how it found " + name
 	case last.Epoch != edition.Epoch:
 		found.unknown = name + " has been replaced, edited or changed in much since the last run"
-	case !hasLog || t.count("count the changes of "+name, log.from(last.Position, nil), log.name) != count:
+	case !hasLog || log.countFrom("count the changes of "+name, last.Position) != count:
 		found.unknown = "the changes of " + name + " since the last run are no longer kept"
 	default:
 		found.count, found.signed = count, func(columns []types.Column) (*rel.Frame, tree.FieldID) {

@@ -61,10 +61,14 @@ func (s *session) askOnce(purpose, sql string, table types.TableName) types.Row 
 
 // count counts some rows of a table once for all its readers. It is 0 after an error.
 func (s *session) count(purpose string, rows *rel.Frame, table types.TableName) int64 {
-	if row := s.askOnce(purpose, s.script.Select(load.Count(rows.Relation)), table); row != nil {
-		return row[0].Int()
+	return countIn(s.askOnce(purpose, s.script.Select(load.Count(rows.Relation)), table))
+}
+
+func countIn(row types.Row) int64 {
+	if row == nil {
+		return 0
 	}
-	return 0
+	return row[0].Int()
 }
 
 func (s *session) countRows(table *types.Table) int64 {

@@ -26,7 +26,7 @@ const (
 // It gives keys and not signed rows, since the load reads the table as it is then, which may be a later snapshot still.
 type snapshots struct {
 	tokens
-	// key returns the table's columns that the dataset's key keeps as they are. It may be nil.
+	// key returns the table's columns that the dataset's key keeps as they are, if there are any.
 	key func() []types.Column
 }
 
@@ -44,8 +44,7 @@ func bySnapshots(r *Refresh, whole tokens, in *input) tracker {
 
 func (t snapshots) since(last plan.Cursor) answer {
 	found := t.tokens.since(last)
-	// Dropping a column and adding it again changes every row, and no file. Only the columns' ids show it.
-	if token := tokenOf(t.session, t.table); len(token) > 3 && token[3].Valid && strings.Count(token[3].Text, ",")+1 == len(t.table.Columns) {
+	if token := tokenOf(t.session, t.table); len(token) > 3 && token[3].Valid && t.hasAllIDs(token[3].Text) {
 		found.now.Snapshot, found.now.ColumnIDs = token[2].Int(), token[3].Text
 	}
 	now := found.now
@@ -53,8 +52,8 @@ func (t snapshots) since(last plan.Cursor) answer {
 	if found.unknown == "" || !comparable || !t.canRead(last.Snapshot, now.Snapshot) {
 		return found
 	}
-	files, descends := t.changedFiles(last.Snapshot, now.Snapshot)
-	if !descends || len(files.added)+len(files.thinned) > mostFiles {
+	files, known := t.changedFiles(last.Snapshot, now.Snapshot)
+	if !known || len(files.added)+len(files.thinned) > mostFiles {
 		return found
 	}
 	keys := &changedKeys{columns: t.key()}
@@ -70,6 +69,25 @@ func (t snapshots) since(last plan.Cursor) answer {
 	}
 	keys.read = func() *rel.Frame { return t.keysIn(files, last.Snapshot, now.Snapshot, keys.columns) }
 	return answer{now: now, count: max(files.came, files.went), keys: keys}
+}
+
+// hasAllIDs reports whether a list has the id of each column. Dropping a column and adding it again changes every row
+// and no file, so only its id shows that. A nested column has no id in the list, or several.
+func (t snapshots) hasAllIDs(ids string) bool {
+	mayNest := func(column types.Column) bool { return column.Type.Kind == types.Other }
+	return !slices.ContainsFunc(t.table.Columns, mayNest) && strings.Count(ids, ",")+1 == len(t.table.Columns)
+}
+
+// watchSnapshots has a record forget the snapshot of each input that is written during the transaction.
+// The load may then have read rows that are in neither that snapshot nor the next run's.
+func watchSnapshots(inputs []*input, record *plan.Record) (all []plan.Watch) {
+	for _, in := range inputs {
+		if in.now.Snapshot != 0 {
+			forget := func() { record.Cursors[in.table.Name.String()] = plan.Cursor{Version: in.now.Version} }
+			all = append(all, plan.Watch{Table: in.table.Name, Token: in.now.Version, Moved: forget})
+		}
+	}
+	return all
 }
 
 // canRead reports whether the user may read some snapshots by their files, and each has the table's columns under their present names.
@@ -98,8 +116,8 @@ type fileChanges struct {
 	came, went     int64
 }
 
-// changedFiles is false unless the later snapshot descends from the earlier. A rollback gives a file its rows again.
-func (t snapshots) changedFiles(earlier, later int64) (files fileChanges, descends bool) {
+// changedFiles is false after a rollback, which may give a file its rows again.
+func (t snapshots) changedFiles(earlier, later int64) (files fileChanges, known bool) {
 	name, sql := t.table.Name, t.Dialect.TimeTravel.ChangedFiles(t.Dialect, t.table.Name, earlier, later, mostFiles+1)
 	const cells = 3
 	all := t.snapshot.Once(name, sql, func() types.Row {

@@ -53,24 +53,13 @@ func layoutOf(d *dialects.Dialect, table *types.Table) string {
 	return dialects.Digest(types.ColumnNames(table.Columns)...)
 }
 
-// watches returns what the commit must know of the tokens of some inputs, whose cursors go into a record.
-func watches(inputs []*input, record *plan.Record) (all []plan.Watch) {
-	for _, in := range inputs {
-		watch := plan.Watch{Table: in.table.Name, Token: in.now.Version}
-		switch {
-		case in.mustStay:
-			watch.Moved = func() error { return plan.ErrOvertaken }
-		case in.now.Snapshot != 0: // the load may have read rows that are in neither that snapshot nor the next run's
-			watch.Moved = func() error {
-				record.Cursors[in.table.Name.String()] = plan.Cursor{Version: in.now.Version}
-				return nil
-			}
-		default:
-			continue
-		}
-		all = append(all, watch)
+// confirmToken fails with plan.ErrOvertaken if a table no longer has a version.
+func confirmToken(s *session, table types.TableName, version plan.Version) error {
+	rows := s.askNumbered("see whether "+table.Name+" has changed meanwhile", s.Dialect.Tokens.Query(s.Dialect, []types.TableName{table}), table, 1)
+	if s.Err == nil && parseVersion(plan.ByToken, rows[0]).Digest != version.Digest {
+		return plan.ErrOvertaken
 	}
-	return all
+	return s.Err
 }
 
 // hasToken reports whether the engine keeps a token for a table.

@@ -41,8 +41,6 @@ type answer struct {
 	consume func()
 	// confirm, if set, is called after the load, which fails on its error.
 	confirm func() error
-	// mustStay is true if the transaction must start again should the table's token change before the commit.
-	mustStay bool
 }
 
 func (a answer) isNothing() bool { return a.unknown == "" && a.signed == nil && a.keys == nil }

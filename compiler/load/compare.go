@@ -78,8 +78,8 @@ func compare(s *Script, t *target, rows *rel.Frame, branch keyBranch, full, repe
 		when(tree.AnyOf(tracked...), toVersion)
 		when(tree.AnyOf(others...), toUpdate)
 	}
-	if repeats {
-		when(tree.Test(tree.Greater, paired.source.Ref(copies), tree.Int(1)), toUpdate)
+	if repeats { // the load fails on such a row, so any action will do for it
+		changed = append(changed, tree.Test(tree.Greater, paired.source.Ref(copies), tree.Int(1)))
 	}
 	paired.source.FilterChecked(tree.AnyOf(changed...), false)
 	action, actionType := arms[len(arms)-1], types.TextOf(len(toVersion))

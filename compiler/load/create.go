@@ -52,7 +52,7 @@ func createTable(s *Script, table tree.Table, load Load) *types.Table {
 	indexProvesKey := len(indexes) > 0 && indexes[0].Key
 	if target.option.Keyed() && !rows.unique && !indexProvesKey {
 		var suspected *plan.Condition
-		if load.Tracker != nil { // anyone else may have to read the statements
+		if load.Tracker != nil { // outside a run, people read the statements, and the plain check alone is clearer
 			suspected = suspectRepeats(s, target)
 		}
 		s.Branch(suspected, func() { target.forbidRepeatedKeys(s, target.scan(s, "", target.columns)) })

@@ -35,7 +35,7 @@ type Dataset struct {
 	Tracked bool
 	// Settle, if set, completes the records once the statements have run. It may give ErrOvertaken.
 	Settle func(Slots) error
-	// Watches are for the commit.
+	// Watches are the tables whose snapshots the records may keep only if no one writes to them before the commit.
 	Watches []Watch
 	// Provisional is true when the columns came from data that an earlier part of the run will change.
 	Provisional bool

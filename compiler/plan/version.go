@@ -82,9 +82,9 @@ type Cursor struct {
 }
 
 // Watch is a table that a load has read on an engine without transactions, and the token that it had before.
-// The commit calls Moved if it has another by then, and fails on its error.
+// The commit calls Moved if it has another by then.
 type Watch struct {
 	Table types.TableName
 	Token Version
-	Moved func() error
+	Moved func()
 }

@@ -17,7 +17,7 @@ import (
 // Idle is the plans of a space in which nothing has changed. A run of it writes nothing, and so needs no locks.
 type Idle []*plan.Dataset
 
-// FindIdle plans a space without its locks, where taking those would be most of an idle run.
+// FindIdle plans a space without its locks, on an engine that publishes. There, taking them would be most of an idle run.
 // It is nil unless there is nothing to do. After a failure it is nil too, and the run then meets that itself.
 func FindIdle(ctx context.Context, config Config, session execute.Session, planner Planner) Idle {
 	d := session.Dialect()

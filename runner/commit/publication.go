@@ -111,7 +111,7 @@ func readWatching(ctx context.Context, p *snapshot, tables []types.TableName, wa
 	found, err := state.ReadSnapshots(ctx, p.session, p.run.Log, tables)
 	for _, watch := range watches {
 		if err == nil && versionOf(found[watch.Table]).Digest != watch.Token.Digest {
-			err = fault.Wrap(watch.Table.String(), watch.Moved())
+			watch.Moved()
 		}
 	}
 	return found, err

@@ -88,8 +88,6 @@ func (w *write) stage(ctx context.Context) (int64, error) {
 			return 0, fault.New(warehouse.ErrStatement, "the table %s does not exist", w.target)
 		case record.IsPushed() && !t.isNew() && w.rest.key(0) != "rename":
 			return 0, w.inPlace(t)
-		case plan.IsHelper(record.Table) && w.all.key(0) == "delete": // each of a log's readers may be deleting from it
-			ctx = execute.Alone(ctx)
 		}
 		return change(ctx, t)
 	})
