@@ -63,7 +63,7 @@ func TestJobsRunDatasetsSideBySide(t *testing.T) {
 	onEveryEngine(t, func(t *testing.T, p *runnertest.Project) {
 		p.Exec("create table src (id int)", "insert into src values (1), (2)")
 		p.Write("spaces/s.yaml", "rollback_on_failure: false\n"+diamond)
-		_, err := runJobs(p, meeting(t, "1111", "2222"))
+		_, err := runJobs(p, meeting(t, "<> 1111", "<> 2222"))
 		p.Must(err)
 		mustHaveRows(p, "select id from both_sides", "1", "1", "2", "2")
 

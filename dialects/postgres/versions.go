@@ -17,14 +17,14 @@ const tableVersion = `SELECT COUNT(*), COALESCE(SUM(hashtidextended(ctid, {write
 FROM {table}`
 
 // newTableVersion gives the same without looking for the writers: this transaction has written every row, also in the catalog.
-const newTableVersion = `SELECT COUNT(*), COALESCE(SUM(hashtidextended(ctid, txid_current() & 4294967295)), 0),
+const newTableVersion = `SELECT COUNT(*), COALESCE(SUM(hashtidextended(ctid, (txid_current() - 3) & 4294967295)), 0),
   CONCAT_WS(':', {cluster}, pg_relation_filenode({name}), {attributes} * CAST(hash_array(ARRAY[xid(pg_current_xact_id())]) AS BIGINT))
 FROM {table}`
 
 // systemColumns is how many rows pg_attribute has for a table beside those of its own columns.
 const systemColumns = 6
 
-// writerNumber is xmin as a number, for which there is no cast.
+// writerNumber is xmin less 3, since there is no cast from xmin to a number.
 const writerNumber = `((SELECT CAST(age(CAST('3' AS XID)) AS BIGINT)) - age(xmin)) & 4294967295`
 
 // countRecent stays well inside the reach of age, since a row keeps only the low 32 bits of its writer's number.
