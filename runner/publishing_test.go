@@ -582,9 +582,9 @@ func TestTrinoSendsFewStatements(t *testing.T) {
 	p.Exec("update src set kind = 'c' where id = 1")
 	changed := run(catalog.Succeeded)
 	t.Logf("%d datasets: %d statements at first, %d unchanged, %d changed", datasets, first, idle, changed)
-	// Beside the datasets' own, a run that publishes writes and clears the journal, saves the state and reads the snapshots twice.
-	// Each of those may take one more statement for every further 70 tables.
-	if most := idle + 4*datasets + 5*(1+datasets/70); idle > 20 || changed > most {
+	// Beside the datasets' own, a run that publishes takes the lease, writes and clears the journal, saves the state and reads the snapshots.
+	// Several of those take one more statement for every further 70 tables.
+	if most := 19 + 4*datasets + 6*(datasets/70); idle > 20 || changed > most {
 		t.Errorf("%d statements unchanged and %d changed, want at most 20 and %d", idle, changed, most)
 	}
 }

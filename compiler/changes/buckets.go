@@ -52,8 +52,8 @@ func (t buckets) since(last plan.Cursor) answer {
 		return found
 	}
 	sums := layout.sums(t.scan(t.table.Name, t.columns))
-	columns := t.script.ColumnsOf(sums.Select())
 	first := load.Filling{Purpose: "take a checksum of every few rows of " + t.table.Name.Name, Rows: sums.Select()}
+	columns := t.script.ColumnsOf(first.Rows)
 	kept := workTable{t.helpers.use(layout.role, columns, columns[:1], first), columns}
 	if found.isNothing() {
 		return found

@@ -16,10 +16,11 @@ func keptKey(r *Refresh, in *input) []types.Column {
 	if err != nil {
 		return nil
 	}
+	origins := originsIn(r.script, rows, in)
 	kept := func(among []rel.Column) (columns []types.Column) {
 		stored := r.Target.Existing.Columns
 		for _, own := range among {
-			column, found := originOf(r.script, rows, in, own.ID)
+			column, found := origins[own.ID]
 			at := load.FindColumn(stored, own.Name)
 			if found && at >= 0 && hashesAlike(column.Type, stored[at].Type) && load.FindColumn(columns, column.Name) < 0 {
 				columns = append(columns, column)
@@ -40,23 +41,23 @@ func keptKey(r *Refresh, in *input) []types.Column {
 	return nil
 }
 
-// originOf returns the column of an input that a field always has the value of, where each row is made from one row of that input.
-func originOf(script *load.Script, rows *rel.Frame, in *input, field tree.FieldID) (column types.Column, found bool) {
+// originsIn returns the column of an input that each field always has the value of, where each row is made from one row of that input.
+func originsIn(script *load.Script, rows *rel.Frame, in *input) map[tree.FieldID]types.Column {
 	root := rows.Output(rows.Items()...)
 	scans := slices.DeleteFunc(rel.Nodes(root), func(n *rel.Node) bool {
 		scan, scans := n.Op().(rel.Scan)
 		return !scans || scan.Table.Name != in.table.Name
 	})
 	if len(scans) != 1 {
-		return column, false
+		return nil
 	}
-	flow, scan := delta.New(script, root, nil), scans[0].Op().(rel.Scan)
-	for i, id := range scan.Fields {
-		if flow.Carried(rows.Node, scans[0], []tree.FieldID{id}, []tree.FieldID{field}) != nil {
-			return scan.Columns[i], true
+	columns, scan, fields := map[tree.FieldID]types.Column{}, scans[0].Op().(rel.Scan), rel.IDs(rows.Columns)
+	for at, origin := range delta.New(script, root, nil).Origins(rows.Node, scans[0], fields) {
+		if i := slices.Index(scan.Fields, origin); i >= 0 {
+			columns[fields[at]] = scan.Columns[i]
 		}
 	}
-	return column, false
+	return columns
 }
 
 // hashesAlike reports whether equal values of two types are the same value, and so fall into one bucket.

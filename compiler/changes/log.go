@@ -38,12 +38,12 @@ func (l changeLog) from(position int64, columns []types.Column) *rel.Frame {
 	return rows
 }
 
-// discardBefore appends the statement that deletes the entries before a position.
 // countFrom asks anew for each reader, since an earlier one may have discarded the entries. It is 0 after an error.
 func (l changeLog) countFrom(purpose string, position int64) int64 {
 	return countIn(l.ask(purpose, l.script.Select(load.Count(l.from(position, nil).Relation)), l.name))
 }
 
+// discardBefore appends the statement that deletes the entries before a position.
 func (l changeLog) discardBefore(position int64) {
 	table := tree.Table{Name: l.name}
 	stored := (&tree.Source{Table: &table}).Column(ownColumn(l.Dialect, positionColumn))

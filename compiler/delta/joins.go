@@ -148,21 +148,33 @@ func (f *Flow) matchedBy(s, other side, want []tree.FieldID) ([]part, error) {
 // the plan is made from exactly one row of the scan, whatever the others are.
 func (f *Flow) Carried(n, scan *rel.Node, fields, among []tree.FieldID) []tree.FieldID {
 	carried := make([]tree.FieldID, len(fields))
-	for _, id := range among {
-		if i := slices.Index(fields, f.origin(n, scan, id)); i >= 0 {
-			carried[i] = id
+	for at, origin := range f.Origins(n, scan, among) {
+		if i := slices.Index(fields, origin); i >= 0 {
+			carried[i] = among[at]
 		}
 	}
+	if slices.Contains(carried, 0) {
+		return nil
+	}
+	return carried
+}
+
+// Origins returns, for each of some fields of a node, the field of a scan whose value it always has, or 0.
+// It is nil if the node reads the scan more than once.
+func (f *Flow) Origins(n, scan *rel.Node, fields []tree.FieldID) (origins []tree.FieldID) {
 	paths := map[*rel.Node]int{n: 1}
 	for _, above := range slices.Backward(rel.Nodes(n)) {
 		for _, input := range above.Inputs() {
 			paths[input] = min(paths[input]+paths[above], 2)
 		}
 	}
-	if paths[scan] != 1 || slices.Contains(carried, 0) {
+	if paths[scan] != 1 {
 		return nil
 	}
-	return carried
+	for _, id := range fields {
+		origins = append(origins, f.origin(n, scan, id))
+	}
+	return origins
 }
 
 // origin follows a field down to a scan through operators that keep rows apart. It is 0 if it does not get there.

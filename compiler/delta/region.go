@@ -76,7 +76,7 @@ func (f *Flow) storeRegion(purpose string, fields []tree.FieldID, parts ...part)
 // storedAlready finds the region that is all there is to some parts, and returns it with its columns in the order of some fields.
 // An engine that can name a temporary table only once in a query needs the copy.
 func (f *Flow) storedAlready(fields []tree.FieldID, parts []part) (same stored, found bool) {
-	scan, scans := parts[0].rows.Node.Op().(rel.Scan)
+	scan, scans := parts[0].rows.Op().(rel.Scan)
 	at := slices.IndexFunc(f.regions, func(other stored) bool { return other.table == scan.Table })
 	if len(parts) > 1 || !scans || at < 0 || f.work.Dialect.ReadsTemporaryOnce {
 		return same, false
