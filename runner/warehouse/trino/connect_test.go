@@ -14,10 +14,15 @@ import (
 	"github.com/quern-dev/quern/runner/warehouse"
 )
 
+// greeting is the reply to the first query of a session.
+func greeting(connector string) string {
+	const text = `{"name": "c", "type": "varchar", "typeSignature": {"rawType": "varchar", "arguments": []}}`
+	return fmt.Sprintf(`{"id": "q", "columns": [%s, %[1]s], "data": [["434", %q]]}`, text, connector)
+}
+
 // signInServer stands in for a coordinator behind HTTPS. It knows one password and one token, and answers only the first query of a session.
 func signInServer(t *testing.T, connector string) (host, dir string) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		const text = `{"name": "c", "type": "varchar", "typeSignature": {"rawType": "varchar", "arguments": []}}`
 		user, password, _ := r.BasicAuth()
 		switch {
 		case (user != "ada" || password != "p@ss/w%41") && r.Header.Get("Authorization") != "Bearer t0ken":
@@ -25,7 +30,7 @@ func signInServer(t *testing.T, connector string) (host, dir string) {
 		case r.Method == http.MethodPost:
 			_, _ = fmt.Fprintf(w, `{"id": "q", "nextUri": "https://%s/next"}`, r.Host)
 		default:
-			_, _ = fmt.Fprintf(w, `{"id": "q", "columns": [%s, %[1]s], "data": [["434", %q]]}`, text, connector)
+			_, _ = fmt.Fprint(w, greeting(connector))
 		}
 	}))
 	t.Cleanup(server.Close)
