@@ -40,9 +40,7 @@ type Flow struct {
 	signable map[*rel.Node]bool
 	signs    map[*rel.Node]Change
 	covers   map[*rel.Node]cover
-	// regions lists those that have been stored.
-	regions []stored
-	steps   int
+	steps    int
 
 	// Seeks lists the columns by which the statements look for rows in tables.
 	Seeks []Seek

@@ -29,7 +29,7 @@ func Difference(script *load.Script, rows, stored *rel.Frame, by []int) *Region 
 	net := sumOf(grouping, both.Ref(ids[len(rows.Columns)]))
 	grouping.By(append(exact, fields...)...)
 	both.Filter(tree.Test(tree.NotEqual, net, tree.Int(0)))
-	return &Region{f, f.storeRegion("find the rows that differ", fields, partOf(both.Node, fields)), positions}
+	return &Region{f, f.work.storeRegion("find the rows that differ", fields, partOf(both.Node, fields)), positions}
 }
 
 // Departures returns each row that is less often among the remaining rows than among the earlier ones, or is among some others.

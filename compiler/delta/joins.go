@@ -137,7 +137,7 @@ func (f *Flow) matchedBy(s, other side, want []tree.FieldID) ([]part, error) {
 			lookUps = append(lookUps, p)
 		}
 	}
-	for _, k := range f.storeRegions("find the join's keys that have changed", lookUps) {
+	for _, k := range f.work.storeRegions("find the join's keys that have changed", lookUps) {
 		k.joins = true
 		found = append(found, partOf(f.restrict(rows, k), theirs).renamed(pairs))
 	}

@@ -68,7 +68,7 @@ func (l *leaders) first() selection {
 // maintain appends the statements that bring the table up to date, and returns the limit over it.
 func (l *leaders) maintain(tables Summaries, role string) *rel.Node {
 	f, current := l.flow, tables.Current(role)
-	kept := f.lasting(tables, role, l.first(), l.matched[:min(len(l.matched), 2)])
+	kept := f.work.lasting(tables, role, l.first(), l.matched[:min(len(l.matched), 2)])
 	scan := l.node.With(rel.Scan{Table: kept.table, Columns: kept.columns, Fields: rel.IDs(l.input.Columns)})
 	if f.isChanged(l.node) {
 		f.changes[scan] = Change{Rows: scan.With(rel.Keep{}, scan)}

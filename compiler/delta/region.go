@@ -55,8 +55,8 @@ func (p part) renamed(pairs [][2]tree.FieldID) part {
 }
 
 // storeRegion stores the values that some parts have for some fields.
-func (f *Flow) storeRegion(purpose string, fields []tree.FieldID, parts ...part) region {
-	if same, found := f.storedAlready(fields, parts); found {
+func (w *workspace) storeRegion(purpose string, fields []tree.FieldID, parts ...part) region {
+	if same, found := w.storedAlready(fields, parts); found {
 		return region{stored: same, fields: fields}
 	}
 	selections := make([]selection, len(parts))
@@ -68,20 +68,20 @@ func (f *Flow) storeRegion(purpose string, fields []tree.FieldID, parts ...part)
 	}
 	rows, ids := union("touched", selections...).defined()
 	rows.Distinct(rel.SetOf(ids...).IDs()...)
-	k := region{stored: f.work.storeToJoin(purpose, "keys", selection{rows, rows.Refs(ids...)}), fields: fields}
-	f.regions = append(f.regions, k.stored)
+	k := region{stored: w.storeToJoin(purpose, "keys", selection{rows, rows.Refs(ids...)}), fields: fields}
+	w.regions = append(w.regions, k.stored)
 	return k
 }
 
 // storedAlready finds the region that is all there is to some parts, and returns it with its columns in the order of some fields.
 // An engine that can name a temporary table only once in a query needs the copy.
-func (f *Flow) storedAlready(fields []tree.FieldID, parts []part) (same stored, found bool) {
+func (w *workspace) storedAlready(fields []tree.FieldID, parts []part) (same stored, found bool) {
 	scan, scans := parts[0].rows.Op().(rel.Scan)
-	at := slices.IndexFunc(f.regions, func(other stored) bool { return other.table == scan.Table })
-	if len(parts) > 1 || !scans || at < 0 || f.work.Dialect.ReadsTemporaryOnce {
+	at := slices.IndexFunc(w.regions, func(other stored) bool { return other.table == scan.Table })
+	if len(parts) > 1 || !scans || at < 0 || w.Dialect.ReadsTemporaryOnce {
 		return same, false
 	}
-	same = f.regions[at]
+	same = w.regions[at]
 	var positions []int
 	for _, id := range fields {
 		value := parts[0].values[id]
@@ -96,19 +96,19 @@ func (f *Flow) storedAlready(fields []tree.FieldID, parts []part) (same stored, 
 }
 
 // storeRegions stores one region for each set of fields that some parts have.
-func (f *Flow) storeRegions(purpose string, parts []part) []region {
+func (w *workspace) storeRegions(purpose string, parts []part) []region {
 	var regions []region
 	for len(parts) > 0 {
 		fields := parts[0].fields()
 		other := func(p part) bool { return !slices.Equal(p.fields(), fields) }
-		regions = append(regions, f.storeRegion(purpose, fields, slices.DeleteFunc(slices.Clone(parts), other)...))
+		regions = append(regions, w.storeRegion(purpose, fields, slices.DeleteFunc(slices.Clone(parts), other)...))
 		parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !other(p) })
 	}
 	return regions
 }
 
-func (f *Flow) partOfRegion(k region) part {
-	rows := f.work.scan(k.stored)
+func (w *workspace) partOfRegion(k region) part {
+	rows := w.scan(k.stored)
 	p := part{rows.Relation, map[tree.FieldID]*tree.Expr{}}
 	for i, id := range k.fields {
 		p.values[id] = rows.Ref(rows.Columns[i].ID)
@@ -117,12 +117,12 @@ func (f *Flow) partOfRegion(k region) part {
 }
 
 // narrowed returns a region with only some of its fields, in a table of its own. It is false if none is left.
-func (f *Flow) narrowed(k region, within rel.FieldSet) (region, bool) {
+func (w *workspace) narrowed(k region, within rel.FieldSet) (region, bool) {
 	fields := slices.DeleteFunc(slices.Clone(k.fields), func(id tree.FieldID) bool { return !within.Has(id) })
 	if len(fields) == 0 {
 		return region{}, false
 	}
-	smaller := f.storeRegion("find the keys to look up", fields, f.partOfRegion(k))
+	smaller := w.storeRegion("find the keys to look up", fields, w.partOfRegion(k))
 	smaller.joins = k.joins
 	return smaller, true
 }
@@ -135,9 +135,9 @@ func (k region) as(fields []tree.FieldID) region {
 
 // matches returns the conditions under which a row is in the region: one or, where NULLs would keep the engine from using an index,
 // a second for the rows with a NULL.
-func (f *Flow) matches(k region, rows, keys []*tree.Expr) []*tree.Expr {
+func (w *workspace) matches(k region, rows, keys []*tree.Expr) []*tree.Expr {
 	var equal, same, nulls, nullKeys []*tree.Expr
-	d, slow := f.work.Dialect, false
+	d, slow := w.Dialect, false
 	for i := range rows {
 		equal = append(equal, tree.Test(tree.Equal, rows[i], keys[i]))
 		if k.joins || rows[i].NotNull || keys[i].NotNull {
@@ -158,14 +158,14 @@ func (f *Flow) matches(k region, rows, keys []*tree.Expr) []*tree.Expr {
 }
 
 // match returns a node's rows that are in a region, by a join above it.
-func (f *Flow) match(n *rel.Node, k region) *rel.Node {
-	keys := f.work.ScanTable(k.table, "wanted", k.columns)
+func (w *workspace) match(n *rel.Node, k region) *rel.Node {
+	keys := w.ScanTable(k.table, "wanted", k.columns)
 	keys.AddKey(rel.IDs(keys.Columns)...)
 	var branches []*rel.Node
-	for i, on := range f.matches(k, n.Refs(k.fields...), keys.Refs(rel.IDs(keys.Columns)...)) {
+	for i, on := range w.matches(k, n.Refs(k.fields...), keys.Refs(rel.IDs(keys.Columns)...)) {
 		rows := rel.From(n)
 		if i > 0 { // this spares the search for NULLs, which may be a scan, when none is wanted
-			nullKeys, hasNull := f.nullKeys(k)
+			nullKeys, hasNull := w.nullKeys(k)
 			rows.Match(true, nullKeys, hasNull)
 		}
 		rows.Join(tree.InnerJoin, keys.Relation, on)
@@ -182,20 +182,20 @@ func (f *Flow) match(n *rel.Node, k region) *rel.Node {
 }
 
 // nullKeys returns a region's rows, and the condition for those with a NULL.
-func (f *Flow) nullKeys(k region) (*rel.Relation, *tree.Expr) {
-	keys := f.work.scan(k.stored)
+func (w *workspace) nullKeys(k region) (*rel.Relation, *tree.Expr) {
+	keys := w.scan(k.stored)
 	isNull := func(key *tree.Expr) *tree.Expr { return tree.Test(tree.IsNull, key) }
 	return keys.Relation, tree.AnyOf(tree.MapAll(keys.Refs(rel.IDs(keys.Columns)...), isNull)...)
 }
 
 // remove appends the statements that delete a table's rows in a region, whose fields stand for some of its columns.
-func (f *Flow) remove(purpose string, from stored, positions []int, k region, into ...plan.Slot) {
-	f.merge(purpose, from, positions, k, func([]*tree.Expr) tree.Merge { return tree.Merge{Delete: &tree.MergeAction{When: tree.Bool(true)}} }, into...)
+func (w *workspace) remove(purpose string, from stored, positions []int, k region, into ...plan.Slot) {
+	w.merge(purpose, from, positions, k, func([]*tree.Expr) tree.Merge { return tree.Merge{Delete: &tree.MergeAction{When: tree.Bool(true)}} }, into...)
 }
 
 // merge appends the statements that change a table's rows in a region, whose first columns stand for some of the table's.
 // Actions is given all the region's columns.
-func (f *Flow) merge(purpose string, to stored, positions []int, k region, actions func([]*tree.Expr) tree.Merge, into ...plan.Slot) {
+func (w *workspace) merge(purpose string, to stored, positions []int, k region, actions func([]*tree.Expr) tree.Merge, into ...plan.Slot) {
 	target, wanted := &tree.Source{Table: &to.table, Alias: "target"}, &tree.Source{Table: &k.table, Alias: "wanted"}
 	var rows, values []*tree.Expr
 	for _, column := range load.Pick(to.columns, positions) {
@@ -206,20 +206,20 @@ func (f *Flow) merge(purpose string, to stored, positions []int, k region, actio
 	}
 	merge := actions(values)
 	merge.Target, merge.Changes = target, wanted
-	for i, on := range f.matches(k, rows, values) {
+	for i, on := range w.matches(k, rows, values) {
 		var onlyIf *plan.Condition
 		merge.On = on
 		if i > 0 {
 			merge.Insert = nil // a new row matches nothing under either condition, so the first statement has added it
 			onlyIf = &plan.Condition{Plus: []plan.Slot{plan.Slot("nulls in " + k.table.Name.Name)}, Meaning: "some keys have a NULL"}
-			nullKeys, hasNull := f.nullKeys(k)
+			nullKeys, hasNull := w.nullKeys(k)
 			nullKeys.Filter(hasNull)
-			f.work.Read("count the keys that have a NULL", load.Count(nullKeys), onlyIf.Plus...)
+			w.Read("count the keys that have a NULL", load.Count(nullKeys), onlyIf.Plus...)
 		}
-		statements, err := f.work.Dialect.Apply(merge)
-		f.work.fail(err)
+		statements, err := w.Dialect.Apply(merge)
+		w.fail(err)
 		for _, sql := range statements {
-			f.work.Add(plan.Statement{Purpose: purpose, SQL: sql, Into: into, OnlyIf: onlyIf})
+			w.Add(plan.Statement{Purpose: purpose, SQL: sql, Into: into, OnlyIf: onlyIf})
 		}
 	}
 }
@@ -256,7 +256,7 @@ func (f *Flow) Region(rows, target *rel.Frame, positions []int) (*Region, error)
 	// A part with fewer fields gets the others from the rows that it covers, new and old.
 	isWhole := func(p part) bool { return len(p.values) == len(fields) }
 	whole := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !isWhole(p) })
-	for _, k := range f.storeRegions("find the keys that a change bears on", slices.DeleteFunc(parts, isWhole)) {
+	for _, k := range f.work.storeRegions("find the keys that a change bears on", slices.DeleteFunc(parts, isWhole)) {
 		var pairs [][2]tree.FieldID
 		for i, id := range fields {
 			pairs = append(pairs, [2]tree.FieldID{id, theirs[i]})
@@ -265,10 +265,10 @@ func (f *Flow) Region(rows, target *rel.Frame, positions []int) (*Region, error)
 		for i, id := range k.fields {
 			inTarget[i] = theirs[slices.Index(fields, id)]
 		}
-		old := f.storeRegion("find the stored rows that a change bears on", fields, partOf(f.restrict(target.Node, k.as(inTarget)), theirs).renamed(pairs))
-		whole = append(whole, partOf(f.restrict(rows.Node, k), fields), f.partOfRegion(old))
+		old := f.work.storeRegion("find the stored rows that a change bears on", fields, partOf(f.restrict(target.Node, k.as(inTarget)), theirs).renamed(pairs))
+		whole = append(whole, partOf(f.restrict(rows.Node, k), fields), f.work.partOfRegion(old))
 	}
-	found.region = f.storeRegion("find the rows that may have changed", fields, whole...)
+	found.region = f.work.storeRegion("find the rows that may have changed", fields, whole...)
 	found.covered = f.coveredAt(rows.Node, fields)
 	return found, f.Err()
 }
@@ -295,7 +295,7 @@ func MatchedBy(rows *rel.Frame) []int {
 // RegionOf returns the region of the values that a frame has for the columns at some positions.
 func RegionOf(script *load.Script, keys *rel.Frame, positions []int) *Region {
 	f, ids := &Flow{work: workspace{Script: script}}, rel.IDs(keys.Columns)
-	return &Region{f, f.storeRegion("find the keys of the changes", ids, partOf(keys.Node, ids)), positions}
+	return &Region{f, f.work.storeRegion("find the keys of the changes", ids, partOf(keys.Node, ids)), positions}
 }
 
 // Values returns the region's distinct values, and the positions of the columns that they are of.
@@ -317,5 +317,5 @@ func (r *Region) Empty(purpose string) { r.flow.work.Delete(purpose, r.table, ni
 // Delete appends the statements that remove the region's rows from a table, whose columns are those of the frames.
 func (r *Region) Delete(purpose string, target *rel.Frame, into ...plan.Slot) {
 	scan := target.Unwrapped().Op().(rel.Scan)
-	r.flow.remove(purpose, stored{table: scan.Table, columns: scan.Columns}, r.positions, r.region, into...)
+	r.flow.work.remove(purpose, stored{table: scan.Table, columns: scan.Columns}, r.positions, r.region, into...)
 }

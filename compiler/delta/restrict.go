@@ -48,7 +48,7 @@ func (f *Flow) originals(n *rel.Node, fields []tree.FieldID) []tree.FieldID {
 
 func (f *Flow) matchAbove(n *rel.Node, k region) *rel.Node {
 	f.seek(n, k.fields)
-	return f.match(n, k)
+	return f.work.match(n, k)
 }
 
 // prefilter leaves out rows by those of a region's fields that a node has, if that spares the engine a whole aggregate or window.
@@ -56,7 +56,7 @@ func (f *Flow) prefilter(n *rel.Node, k region) *rel.Node {
 	if n.MixesRows() == "" {
 		return n
 	}
-	if smaller, some := f.narrowed(k, n.Outputs()); some {
+	if smaller, some := f.work.narrowed(k, n.Outputs()); some {
 		return f.restrict(n, smaller)
 	}
 	return n
@@ -83,14 +83,14 @@ func (f *Flow) restrictWindows(n *rel.Node, k region) *rel.Node {
 	}
 	rows, some := k, run.input.Outputs().HasAll(k.fields...)
 	if !some {
-		rows, some = f.narrowed(k, run.input.Outputs())
+		rows, some = f.work.narrowed(k, run.input.Outputs())
 	}
 	if !some || len(run.keys) == 0 {
-		return f.match(n, k)
+		return f.work.match(n, k)
 	}
 	keys := rel.SetOf(run.keys...).IDs()
-	partitions := f.storeRegion("find the partitions of the rows", keys, partOf(f.restrict(run.partitioned, rows), keys))
-	return f.match(over(n, f.restrict(run.partitioned, partitions)), k)
+	partitions := f.work.storeRegion("find the partitions of the rows", keys, partOf(f.restrict(run.partitioned, rows), keys))
+	return f.work.match(over(n, f.restrict(run.partitioned, partitions)), k)
 }
 
 func (f *Flow) restrictUnion(n *rel.Node, union rel.Union, k region) *rel.Node {
@@ -99,7 +99,7 @@ func (f *Flow) restrictUnion(n *rel.Node, union rel.Union, k region) *rel.Node {
 		branch, pairs := branchOf(input, union, i, k.fields)
 		own := k
 		if i > 0 && f.work.Dialect.ReadsTemporaryOnce {
-			own, _ = f.narrowed(k, rel.SetOf(k.fields...))
+			own, _ = f.work.narrowed(k, rel.SetOf(k.fields...))
 		}
 		own.fields = nil
 		for _, pair := range pairs {
@@ -108,7 +108,7 @@ func (f *Flow) restrictUnion(n *rel.Node, union rel.Union, k region) *rel.Node {
 		// A branch's value may compare by another collation than the union's field.
 		for j, id := range own.fields {
 			if ours, theirs := n.Ref(k.fields[j]).Type, branch.Ref(id); ours.Collation != theirs.Type.Collation || !f.matchable(theirs) {
-				return f.match(n, k)
+				return f.work.match(n, k)
 			}
 		}
 		inputs[i] = f.restrict(branch, own)
@@ -152,7 +152,7 @@ func (f *Flow) matching(s side, other *rel.Node, otherKeys []*tree.Expr) *rel.No
 	for i, key := range keys {
 		equal = append(equal, [2]tree.FieldID{key, theirs[i]})
 	}
-	k := f.storeRegion("find the keys to look up", rel.SetOf(keys...).IDs(), partOf(other, theirs).renamed(equal))
+	k := f.work.storeRegion("find the keys to look up", rel.SetOf(keys...).IDs(), partOf(other, theirs).renamed(equal))
 	k.joins = true
 	return f.restrict(rows, k)
 }

@@ -204,7 +204,7 @@ func (f *Flow) flips(s side, conditions []*tree.Expr) (Change, []tree.FieldID) {
 	current.Filter(tree.AllOf(conditions...))
 	changedRows, changedKeys := selection{changed, s.keys}.node()
 	currentRows, currentKeys := selection{current, s.keys}.node()
-	k := f.storeRegion("find the join's keys that have changed", changedKeys, partOf(changedRows, changedKeys))
+	k := f.work.storeRegion("find the join's keys that have changed", changedKeys, partOf(changedRows, changedKeys))
 	k.joins = true
 	currentRows = f.restrict(currentRows, k.as(currentKeys))
 

@@ -187,8 +187,8 @@ func (s *summary) measured(input *rel.Node) selection {
 	return selection{rows, append(rows.Refs(s.keys...), measures...)}
 }
 
-func (f *Flow) lasting(tables Summaries, role string, rows selection, indexed []int) stored {
-	table, columns := tables.Table(role, f.work.query(rows.output(namesOf(rows.values))), indexed)
+func (w *workspace) lasting(tables Summaries, role string, rows selection, indexed []int) stored {
+	table, columns := tables.Table(role, w.query(rows.output(namesOf(rows.values))), indexed)
 	return stored{table: table, columns: columns}
 }
 
@@ -218,10 +218,10 @@ func (s *summary) isPartial() bool {
 func (s *summary) maintain() *rel.Node {
 	f, input := s.flow, s.node.Input()
 	current := s.tables.Current(s.role)
-	groups := f.lasting(s.tables, s.role, s.measured(input), firstPositions(len(s.keys)))
+	groups := f.work.lasting(s.tables, s.role, s.measured(input), firstPositions(len(s.keys)))
 	var tallies []stored
 	for i, value := range s.distinctValues() {
-		tallies = append(tallies, f.lasting(s.tables, s.tallyRole(i), s.counted(value), firstPositions(len(s.keys)+1)))
+		tallies = append(tallies, f.work.lasting(s.tables, s.tallyRole(i), s.counted(value), firstPositions(len(s.keys)+1)))
 	}
 	scan, result := s.read(groups)
 	switch {
@@ -239,7 +239,7 @@ func (s *summary) touchedGroups(changes *rel.Node, keys []tree.FieldID) region {
 	if len(keys) == 0 {
 		return region{}
 	}
-	return s.flow.storeRegion("find the groups that have changed", keys, partOf(changes, keys))
+	return s.flow.work.storeRegion("find the groups that have changed", keys, partOf(changes, keys))
 }
 
 func (s *summary) changeOf(scan *rel.Node, touched region) Change {
@@ -298,7 +298,7 @@ func (s *summary) addChanges(scan *rel.Node, groups stored, tallies []stored) Ch
 	rows, keys, values := changes.open(&f.work)
 	old, touched := f.work.scan(groups), s.touchedGroups(rows.Node, rel.Reads(keys...))
 	if len(keys) > 0 {
-		old.Node = f.match(old.Node, touched.as(rel.IDs(old.Columns[:len(keys)])))
+		old.Node = f.work.match(old.Node, touched.as(rel.IDs(old.Columns[:len(keys)])))
 	}
 	// Every addend has the keys, a column for each measure, and then one for each measure's value in a row that went.
 	kept := selection{old.Relation, old.Refs(rel.IDs(old.Columns)...)}
@@ -404,7 +404,7 @@ func (s *summary) write(groups stored, touched region, totals stored) {
 	if keys == 0 {
 		f.work.Delete("remove the old total", groups.table, nil)
 	} else {
-		f.remove("remove the groups that have changed", groups, firstPositions(keys), touched)
+		f.work.remove("remove the groups that have changed", groups, firstPositions(keys), touched)
 	}
 	f.work.insert("store the groups that have changed", groups, open(0), nil)
 	if !slices.ContainsFunc(s.measures, measure.isExtreme) {
@@ -416,7 +416,7 @@ func (s *summary) write(groups stored, touched region, totals stored) {
 		input := s.node.Input()
 		if keys > 0 {
 			fields, seeks := rel.Reads(doubted.values[:keys]...), len(f.Seeks)
-			input = f.restrict(input, f.storeRegion("find the groups to work out again", fields, partOf(doubted.rows.Node, fields)).as(s.keys))
+			input = f.restrict(input, f.work.storeRegion("find the groups to work out again", fields, partOf(doubted.rows.Node, fields)).as(s.keys))
 			for i := range f.Seeks[seeks:] {
 				f.Seeks[seeks+i].Rare = true
 			}

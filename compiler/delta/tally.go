@@ -36,7 +36,8 @@ func (s *summary) tally(changes changedRows, position int, counts stored) select
 	changed := f.work.open(added)
 	fields := rel.Reads(changed.values[:size]...)
 	old := f.work.open(counts)
-	old.rows.Node = f.match(old.rows.Node, f.storeRegion("find the values that have changed", fields, partOf(changed.rows.Node, fields)).as(rel.Reads(old.values[:size]...)))
+	touched := f.work.storeRegion("find the values that have changed", fields, partOf(changed.rows.Node, fields))
+	old.rows.Node = f.work.match(old.rows.Node, touched.as(rel.Reads(old.values[:size]...)))
 	old.values = append(old.values, old.values[size])
 	changed.values = append(changed.values, tree.Int(0))
 	all, ids := union("counted", old, changed).defined()
@@ -44,7 +45,7 @@ func (s *summary) tally(changes changedRows, position int, counts stored) select
 	now, before := sumOf(grouping, all.Ref(ids[size])), sumOf(grouping, all.Ref(ids[size+1]))
 	grouping.By(ids[:size]...)
 	totals := f.work.storeToJoin("count the values that have changed", "values", selection{all, append(all.Refs(ids[:size]...), now, before)})
-	f.merge("store the counts that have changed", counts, firstPositions(size), region{stored: totals}, func(total []*tree.Expr) tree.Merge {
+	f.work.merge("store the counts that have changed", counts, firstPositions(size), region{stored: totals}, func(total []*tree.Expr) tree.Merge {
 		return recount(counts.columns, total)
 	})
 

@@ -215,12 +215,12 @@ func (f *Flow) touchedWindows(n *rel.Node, want rel.FieldSet) ([]part, error) {
 	}
 	own, keys := f.matchableAmong(run.input, want), rel.SetOf(run.keys...).IDs()
 	if run.input.Unique(own...) && allHave(parts, own) && allHave(partitions, keys) {
-		changed := f.storeRegion("find the rows that have changed", own, parts...)
-		all := f.storeRegion("find the partitions that have changed", keys, append(partitions, partOf(f.restrict(run.partitioned, changed), keys))...)
+		changed := f.work.storeRegion("find the rows that have changed", own, parts...)
+		all := f.work.storeRegion("find the partitions that have changed", keys, append(partitions, partOf(f.restrict(run.partitioned, changed), keys))...)
 		f.covers[n] = cover{own, run, all}
-		return []part{f.partOfRegion(changed), partOf(f.restrict(run.partitioned, all), own)}, nil
+		return []part{f.work.partOfRegion(changed), partOf(f.restrict(run.partitioned, all), own)}, nil
 	}
-	for _, k := range f.storeRegions("find the partitions that have changed", partitions) {
+	for _, k := range f.work.storeRegions("find the partitions that have changed", partitions) {
 		parts = append(parts, partOf(f.restrict(run.partitioned, k), own))
 	}
 	return parts, nil

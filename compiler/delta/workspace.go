@@ -13,10 +13,12 @@ import (
 	"github.com/quern-dev/quern/dialects/types"
 )
 
-// workspace stores the small tables that changes pass through.
+// workspace stores the small tables that changes pass through, and finds rows by them.
 type workspace struct {
 	*load.Script
-	err error
+	// regions lists those that have been stored.
+	regions []stored
+	err     error
 }
 
 // stored is a table with a column for each of some values.
